@@ -96,6 +96,7 @@ func (a *app) connect(ctx context.Context, place control.Place, ports cluster.En
 	if err := place.Prepare(); err != nil {
 		return nil, err
 	}
+	prepareProcess()
 	if place.Address != "" {
 		c, err := a.dial(ctx, place)
 		if err != nil {

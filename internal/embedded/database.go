@@ -102,6 +102,6 @@ func connection(dir, mode, journal, synchronous string) *config.SQL {
 		DatabaseName: (&url.URL{Path: filepath.Join(dir, databaseFile)}).EscapedPath(),
 
 		// The host before this one may still have the file open for a moment.
-		ConnectAttributes: map[string]string{"mode": mode, "journal_mode": journal, "synchronous": synchronous, "busy_timeout": "10000"},
+		ConnectAttributes: map[string]string{"mode": mode, "journal_mode": journal, "synchronous": synchronous, "busy_timeout": "10000", "wal_autocheckpoint": "8000"},
 	}
 }

@@ -44,6 +44,14 @@ var settings = dynamicconfig.StaticClient{
 	dynamicconfig.TimerProcessorMaxTimeShift.Key():     50 * time.Millisecond,
 	dynamicconfig.TimerProcessorMaxPollRPS.Key():       100,
 	dynamicconfig.WorkflowIdReuseMinimalInterval.Key(): time.Duration(0),
+
+	// Each of these costs time in every trial, for a feature that one server does not use.
+	dynamicconfig.ExternalPayloadsEnabled.Key():                   false,
+	dynamicconfig.PersistenceHealthSignalMetricsEnabled.Key():     false,
+	dynamicconfig.PersistenceHealthSignalAggregationEnabled.Key(): false,
+
+	// By default every finished batch would stay in memory for an hour.
+	dynamicconfig.HistoryCacheHostLevelMaxSize.Key(): 256,
 }
 
 func startServer(database *config.SQL, p ports, data string) (stop func(), err error) {

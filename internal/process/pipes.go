@@ -73,11 +73,16 @@ func (p *pipes) collect() (stdout, stderr []byte) {
 	return p.stdout.kept.Bytes(), p.stderr.kept
 }
 
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
 // pump copies a pipe until its end or its deadline. A deadline fails reads even
 // when bytes are waiting, as they may be on a busy machine, so those are then
 // fetched with reads that cannot block.
 func pump(w io.Writer, pipe *os.File) {
-	if _, err := io.Copy(w, pipe); !errors.Is(err, os.ErrDeadlineExceeded) {
+	buf := buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buf)
+	// The bare file would copy itself, with a new buffer.
+	if _, err := io.CopyBuffer(w, struct{ io.Reader }{pipe}, buf[:]); !errors.Is(err, os.ErrDeadlineExceeded) {
 		return
 	}
 	raw, err := pipe.SyscallConn()
@@ -85,9 +90,8 @@ func pump(w io.Writer, pipe *os.File) {
 		return
 	}
 	_ = raw.Control(func(fd uintptr) {
-		buf := make([]byte, 32<<10)
 		for total := 0; total < pipeCapacity; {
-			n, _ := syscall.Read(int(fd), buf)
+			n, _ := syscall.Read(int(fd), buf[:])
 			if n <= 0 {
 				return
 			}
