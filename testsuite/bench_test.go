@@ -10,13 +10,14 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
 )
 
 // built returns a project that runs the real binary, as the benchmarks do.
@@ -45,7 +46,8 @@ func (c *process) peakMB() float64 {
 	return peak / 1e6
 }
 
-func (p *project) longestHistory() (events int64) {
+// eachRun visits every run of every workflow in the project's embedded server.
+func (p *project) eachRun(visit func(client.Client, *workflow.WorkflowExecutionInfo)) {
 	server, address, _ := p.serve()
 	defer server.kill()
 	c, request := dial(p, address), &workflowservice.ListWorkflowExecutionsRequest{}
@@ -53,12 +55,33 @@ func (p *project) longestHistory() (events int64) {
 		page, err := c.ListWorkflow(p.Context(), request)
 		require.NoError(p, err)
 		for _, run := range page.GetExecutions() {
-			events = max(events, run.GetHistoryLength())
+			visit(c, run)
 		}
 		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
-			return events
+			return
 		}
 	}
+}
+
+func (p *project) longestHistory() (events int64) {
+	p.eachRun(func(_ client.Client, run *workflow.WorkflowExecutionInfo) {
+		events = max(events, run.GetHistoryLength())
+	})
+	return events
+}
+
+func (p *project) retriedActivities() (n int) {
+	p.eachRun(func(c client.Client, run *workflow.WorkflowExecutionInfo) {
+		history := c.GetWorkflowHistory(p.Context(), run.GetExecution().GetWorkflowId(), run.GetExecution().GetRunId(), false, 0)
+		for history.HasNext() {
+			event, err := history.Next()
+			require.NoError(p, err)
+			if event.GetActivityTaskStartedEventAttributes().GetAttempt() > 1 {
+				n++
+			}
+		}
+	})
+	return n
 }
 
 // BenchmarkSweep times a whole command, start-up and report included.
@@ -87,31 +110,6 @@ func BenchmarkSweep(b *testing.B) {
 			b.ReportMetric(peak, "peak-MB")
 			b.ReportMetric(float64(p.longestHistory()), "events")
 		})
-	}
-}
-
-// BenchmarkBusySlots gives the share of 64 slots that trials of about a second
-// keep busy, from the first full window until the last trial starts.
-func BenchmarkBusySlots(b *testing.B) {
-	const trials, concurrency = 2_000, 64
-	p := built(b)
-	for b.Loop() {
-		var calls, inFlight atomic.Int64
-		url := httpAgent(b, func() {
-			calls.Add(1)
-			inFlight.Add(1)
-			defer inFlight.Add(-1)
-			time.Sleep(500*time.Millisecond + rand.N(time.Second))
-		})
-		c := p.sibling().configure("url: "+url, times(trials, "x")...).start("run", "--concurrency", strconv.Itoa(concurrency))
-		p.until("the window is full", func() bool { return calls.Load() >= concurrency })
-		var busy, samples int64
-		p.until("the last trial starts", func() bool {
-			busy, samples = busy+inFlight.Load(), samples+1
-			return calls.Load() >= trials
-		})
-		c.exits(0)
-		b.ReportMetric(100*float64(busy)/float64(samples*concurrency), "%busy")
 	}
 }
 

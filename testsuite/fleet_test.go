@@ -3,6 +3,8 @@
 package testsuite_test
 
 import (
+	"cmp"
+	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -74,7 +76,7 @@ func TestFleetFaultsChangeNoOutcome(t *testing.T) {
 					temporal: temporal, bucket: bucket.Proxy(), workers: map[string]*standing{},
 				}
 				if name == "restarts" {
-					f.temporal = f.sibling().devServer(name)
+					f.temporal, f.binary = f.sibling().devServer(name), cmp.Or(*older, assay)
 				}
 				f.project = f.machine("follower")
 				t.Cleanup(f.explain)
@@ -215,8 +217,10 @@ func storeIsAway(f *fleet) {
 	require.Equal(f, fleetTrials, f.agent.total(), "an answer waits for the store")
 }
 
-// binaryIsReplaced shows that nothing ties a sweep to a program's path or checksum. The
-// code is the same: that newer code can go on from older is what the saved histories test.
+var older = flag.String("older", "", "an earlier build of assay, whose running sweep this one takes over")
+
+// binaryIsReplaced shows that nothing ties a sweep to a program's path or checksum. Without
+// -older the code is the same, and only the saved histories test that newer code can go on.
 func binaryIsReplaced(f *fleet) {
 	f.binary = filepath.Join(f.TempDir(), "assay")
 	// A child writes it, since a file that this process held open during a fork could not be run.

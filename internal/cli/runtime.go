@@ -3,14 +3,18 @@ package cli
 import (
 	"os"
 	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
 	"sync"
+	"time"
 
 	"go.temporal.io/sdk/worker"
 
 	"github.com/assay/assay/internal/version"
 )
 
-// prepareProcess makes the settings that are global, which the libraries leave to their callers.
+// prepareProcess suits a process to running experiments. These settings are global, so
+// the libraries leave them to their callers.
 var prepareProcess = sync.OnceFunc(func() {
 	// This labels histories. Without it the SDK hashes the whole binary at each start.
 	worker.SetBinaryChecksum(version.Current())
@@ -20,4 +24,21 @@ var prepareProcess = sync.OnceFunc(func() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
 	}
+	if os.Getenv("GOGC") == "" {
+		go paceCollector()
+	}
 })
+
+// heapBudget leaves room under 400 MB for the program's code, its stacks and SQLite.
+const heapBudget = 150 << 20
+
+// paceCollector collects seldom while little is live, and often when much is. A memory
+// limit would have the collector run without pause once a large experiment passed it.
+func paceCollector() {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for range time.Tick(250 * time.Millisecond) {
+		metrics.Read(live)
+		spare := 100*heapBudget/max(1, int(live[0].Value.Uint64())) - 100
+		debug.SetGCPercent(min(max(spare, 40), 200))
+	}
+}
