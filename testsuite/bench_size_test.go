@@ -60,7 +60,7 @@ func BenchmarkMillion(b *testing.B) {
 	}
 	for b.Loop() {
 		began, c := time.Now(), p.start(sweep...)
-		var peak, status float64
+		var peak, status, cpu float64
 		for _, at := range []int64{50_000, 250_000, 450_000, 700_000, 950_000} {
 			for calls.Load() < at {
 				select {
@@ -71,12 +71,13 @@ func BenchmarkMillion(b *testing.B) {
 			}
 			status = max(status, seconds("status", "x"))
 			c.kill()
-			peak = max(peak, c.peakMB())
+			peak, cpu = max(peak, c.peakMB()), cpu+c.cpu().Minutes()
 			fmt.Printf("killed after %d calls and %s, at a peak of %.0f MB\n", calls.Load(), time.Since(began).Round(time.Second), c.peakMB())
 			c = p.start(sweep...)
 		}
 		<-c.ended
 		b.ReportMetric(time.Since(began).Minutes(), "minutes")
+		b.ReportMetric(cpu+c.cpu().Minutes(), "cpu-minutes")
 		require.Equal(b, trials, c.exits(0).report().Trials.Passed)
 		b.ReportMetric(max(peak, c.peakMB()), "peak-MB")
 		b.ReportMetric(float64(calls.Load()-trials), "repeated-calls")
@@ -90,6 +91,10 @@ func BenchmarkMillion(b *testing.B) {
 		b.ReportMetric(float64(bytes)/1e6, part+"-MB")
 	}
 	b.ReportMetric(float64(p.longestHistory()), "events")
+}
+
+func (c *process) cpu() time.Duration {
+	return c.cmd.ProcessState.UserTime() + c.cmd.ProcessState.SystemTime()
 }
 
 // diskUse counts whole blocks.

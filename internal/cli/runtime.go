@@ -30,7 +30,7 @@ var prepareProcess = sync.OnceFunc(func() {
 })
 
 // heapBudget leaves room under 400 MB for the program's code, its stacks and SQLite.
-const heapBudget = 150 << 20
+const heapBudget = 120 << 20
 
 // paceCollector collects seldom while little is live, and often when much is. A memory
 // limit would have the collector run without pause once a large experiment passed it.
@@ -39,6 +39,6 @@ func paceCollector() {
 	for range time.Tick(250 * time.Millisecond) {
 		metrics.Read(live)
 		spare := 100*heapBudget/max(1, int(live[0].Value.Uint64())) - 100
-		debug.SetGCPercent(min(max(spare, 40), 200))
+		debug.SetGCPercent(min(max(spare, 25), 200))
 	}
 }
