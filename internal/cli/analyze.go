@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/control"
 	"github.com/assay/assay/internal/experiment"
+	"github.com/assay/assay/internal/page"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/terminal"
@@ -45,7 +47,7 @@ func (a *app) analyzeCommand() *cobra.Command {
 		Aliases: []string{"analyse"},
 		Short:   "Give the same statistics for results made elsewhere",
 		Long: `Read one trial from each row of a CSV, TSV, JSON Lines or JSON file, or of standard
-input if FILE is -. It needs no config file and no Temporal, and writes no file.
+input if FILE is -. It needs no config file and no Temporal, and keeps nothing.
 
 Columns with usual names are recognised, and flags name others: a nested key by its
 dotted path, and no column by "none". A table whose rows switch modules on and off
@@ -61,7 +63,7 @@ gets an attribution.`,
 			}
 			// Reading may wait on a pipe for ever, and an interrupt has nothing to save.
 			done := make(chan error, 1)
-			go func() { done <- a.analyze(args[0], f.Options) }()
+			go func() { done <- a.analyze(args[0], f.Options, a.retyped(cmd, args)) }()
 			select {
 			case err := <-done:
 				return err
@@ -80,6 +82,7 @@ gets an attribution.`,
 	flags.StringVar(&f.TimeUnit, "time-unit", "", "`unit` of the time column, if its name has none: ms, s or min")
 	flags.StringVar(&f.Decimal, "decimal", "", "the decimal `mark`, if the numbers do not show it: point or comma")
 	f.view.addTo(cmd)
+	a.addHTML(cmd)
 	for _, role := range results.Roles {
 		flags.String(role.Flag(), "", "`name` of the column with "+columnHelp[role])
 	}
@@ -111,7 +114,7 @@ func (f *analyzeFlags) settle(cmd *cobra.Command) (err error) {
 	return err
 }
 
-func (a *app) analyze(path string, opts results.Options) error {
+func (a *app) analyze(path string, opts results.Options, again []page.Command) error {
 	if path == "-" {
 		path = "/dev/stdin"
 	}
@@ -124,7 +127,7 @@ func (a *app) analyze(path string, opts results.Options) error {
 	if err != nil {
 		return err
 	}
-	if err := a.print(r); err != nil {
+	if err := cmp.Or(a.print(r), a.writeReportPage(found.Ledger, r.Report, again)); err != nil {
 		return err
 	}
 	if r.Header().State != experiment.Done {

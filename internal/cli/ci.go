@@ -19,8 +19,8 @@ import (
 
 // ciFlags ask for more of a report than is printed. No experiment freezes them.
 type ciFlags struct {
-	junit, markdown string
-	minPassRate     float64
+	junit, markdown, html string
+	minPassRate           float64
 }
 
 func (a *app) addJUnit(cmd *cobra.Command) {
@@ -39,6 +39,7 @@ func (a *app) addThreshold(cmd *cobra.Command) {
 func (a *app) addCI(cmd *cobra.Command) {
 	a.addJUnit(cmd)
 	a.addMarkdown(cmd)
+	a.addHTML(cmd)
 	a.addThreshold(cmd)
 }
 
@@ -73,7 +74,7 @@ func (f ciFlags) check(kind experiment.Kind) error {
 	case f.minPassRate != 0 && kind != experiment.Suite:
 		return control.Refuse("--min-pass-rate is for a suite, and this experiment is of kind %s", kind)
 	}
-	for _, path := range []string{f.junit, f.markdown} {
+	for _, path := range []string{f.junit, f.markdown, f.html} {
 		if path == "" {
 			continue
 		}
@@ -111,17 +112,19 @@ func (a *app) complete(r report.Report) {
 	}
 }
 
-func (f ciFlags) write(r report.Report) error {
-	save := func(path string, write func(io.Writer) error) error {
-		if path == "" {
-			return nil
-		}
-		var text bytes.Buffer
-		if err := write(&text); err != nil {
-			return err
-		}
-		return os.WriteFile(path, text.Bytes(), 0o666)
+// save does nothing if there is no path.
+func save(path string, write func(io.Writer) error) error {
+	if path == "" {
+		return nil
 	}
+	var text bytes.Buffer
+	if err := write(&text); err != nil {
+		return err
+	}
+	return os.WriteFile(path, text.Bytes(), 0o666)
+}
+
+func (f ciFlags) write(r report.Report) error {
 	return errors.Join(
 		save(f.junit, func(w io.Writer) error { return report.WriteJUnit(w, r.(report.Testable)) }),
 		save(f.markdown, func(w io.Writer) error { return r.(*report.Gate).WriteMarkdown(w) }),

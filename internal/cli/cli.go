@@ -134,7 +134,7 @@ Exit status: 0 done; 1 blocked, or a check failed; 2 bad usage, config or input;
 		{"Get started:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.checkCommand()}},
 		{"Run an experiment:", append(a.experimentCommands(), a.rcaCommand(), a.gateCommand(), a.tuneCommand())},
 		{"Manage experiments:", []*cobra.Command{a.listCommand(), a.statusCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.deleteCommand(), a.checkpointCommand(), a.storeCommand()}},
-		{"Read results:", []*cobra.Command{a.reportCommand(), a.exportCommand(), a.rescoreCommand(), a.compareCommand(), a.analyzeCommand(), a.traceCommand()}},
+		{"Read results:", []*cobra.Command{a.reportCommand(), a.viewCommand(), a.exportCommand(), a.rescoreCommand(), a.compareCommand(), a.analyzeCommand(), a.traceCommand()}},
 		{"Keep running:", []*cobra.Command{a.serveCommand(), a.workerCommand(), a.healthCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -186,12 +186,13 @@ func (a *app) print(r result) error {
 
 // conclude prints an experiment's report, and what to do if it is unfinished.
 func (a *app) conclude(e *store.Experiment, view experiment.View) error {
-	r, err := control.Report(e, view)
+	analysis, err := control.Analyse(e, view)
 	if err != nil {
 		return err
 	}
+	r := analysis.Report
 	a.complete(r)
-	err = errors.Join(a.printReport(r), a.ci.write(r))
+	err = errors.Join(a.printReport(r), a.ci.write(r), a.writeExperimentPage(e, analysis))
 	status := r.Header()
 	a.advise(status, higherCaps(e)...)
 	switch {

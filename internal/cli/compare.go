@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/compare"
 	"github.com/assay/assay/internal/control"
 	"github.com/assay/assay/internal/experiment"
+	"github.com/assay/assay/internal/page"
 )
 
 func (a *app) compareCommand() *cobra.Command {
@@ -32,34 +35,23 @@ whatever the verdict, or 4 if an experiment is unfinished.`,
 		},
 	}
 	flags.addScope(cmd)
+	a.addHTML(cmd)
 	return cmd
 }
 
 func (a *app) compare(ids []string, scope experiment.Scope) error {
-	var experiments []compare.Experiment
-	for _, id := range ids {
-		_, e, err := a.open(id)
-		if err != nil {
-			return err
-		}
-		if e.Spec.Kind == experiment.RootCause {
-			return control.Refuse("%s is a search for root causes, whose reruns are no sample of the tasks; compare %s instead", id, e.Spec.Settings.Inquiry.Experiment)
-		}
-		if e.Spec.Kind.Sequential() {
-			return control.Refuse("%s is a %s, which is a comparison already; `assay report %[1]s` prints it", id, e.Spec.Kind)
-		}
-		s, err := e.Snapshot()
-		if err != nil {
-			return err
-		}
-		experiments = append(experiments, compare.Experiment{Ledger: s.Ledger, State: s.Event.State, Reason: s.Event.Reason})
-	}
-	r, err := compare.Report(experiments, scope)
+	place, err := a.place()
 	if err != nil {
-		return control.Refusal{Err: err}
+		return err
 	}
-	for _, e := range experiments {
-		r.Warnings = append(r.Warnings, control.Labelled(e.Ledger)...)
+	r, err := control.Compare(place.Store, ids, scope)
+	if err != nil {
+		return err
+	}
+	p := page.Comparison(r, false)
+	p.Commands = []page.Command{{Purpose: "Compare them again:", Line: a.commandLine(slices.Concat([]string{"compare"}, ids, flagged("scope", scope))...)}}
+	if err := a.writePage(p); err != nil {
+		return err
 	}
 	if err := a.print(r); err != nil || r.State == experiment.Done {
 		return err

@@ -48,6 +48,7 @@ and then searches the failed trial for its root cause.`,
 	}
 	flags.addTo(cmd, experiment.RootCause)
 	a.addFormat(cmd)
+	a.addHTML(cmd)
 	return cmd
 }
 
@@ -70,7 +71,7 @@ func (a *app) incident(cmd *cobra.Command) (*store.Experiment, error) {
 		return nil, err
 	}
 	quiet := *a
-	quiet.stdout, quiet.format = io.Discard, ""
+	quiet.stdout, quiet.format, quiet.ci = io.Discard, "", ciFlags{}
 	plain := &cobra.Command{}
 	plain.SetContext(cmd.Context())
 	return quiet.start(plain, experiment.Suite, p, startFlags{id: "demo-incident"})

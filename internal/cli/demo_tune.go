@@ -97,6 +97,7 @@ one setting is best for all four.`,
 		},
 	}
 	flags.addTo(cmd, experiment.Tune)
+	a.addHTML(cmd)
 	cmd.Flags().Lookup("budget").Usage = "at most `n` trials in all (default 2400)"
 	return cmd
 }

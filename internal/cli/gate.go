@@ -52,6 +52,7 @@ drop, a broken task or a rise in forbidden writes. Otherwise it is inconclusive
 		},
 	}
 	flags.addTo(cmd, experiment.Gate)
+	a.addHTML(cmd)
 	a.addJUnit(cmd)
 	a.addMarkdown(cmd)
 	f, limits := cmd.Flags(), &flags.terms.Limits

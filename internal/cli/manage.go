@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -104,8 +101,7 @@ type listing struct {
 }
 
 type listed struct {
-	report.Status
-	Started  time.Time `json:"started"`
+	control.Listed
 	unserved bool
 }
 
@@ -125,34 +121,15 @@ func (a *app) list() error {
 	if err != nil {
 		return err
 	}
-	ids, unreadable := place.Store.IDs()
-	all := listing{report.FormatVersion, []listed{}}
-	found, errs := make([]listed, len(ids)), make([]error, len(ids))
-	err = place.Store.Parallel(len(ids), func(i int) error {
-		var status report.Status
-		e, err := place.Store.Experiment(ids[i])
-		if err == nil {
-			status, err = control.Status(e)
-		}
-		if errs[i] = err; err == nil {
-			found[i] = listed{status, e.First.At, unserved(place, status)}
-		} else if errors.Is(err, store.ErrAway) {
-			return err
-		}
-		return nil
-	})
-	if err = cmp.Or(unreadable, err); err != nil {
+	found, unreadable, err := control.Survey(place.Store)
+	if err != nil {
 		return err
 	}
-	for i, err := range errs {
-		if err == nil {
-			all.Experiments = append(all.Experiments, found[i])
-		} else if !errors.Is(err, store.ErrNoExperiment) {
-			unreadable = errors.Join(unreadable, err)
-		}
+	all := listing{report.FormatVersion, []listed{}}
+	for _, e := range found {
+		all.Experiments = append(all.Experiments, listed{e, unserved(place, e.Status)})
 	}
-	slices.SortStableFunc(all.Experiments, func(x, y listed) int { return x.Started.Compare(y.Started) })
-	return errors.Join(a.print(all), unreadable)
+	return errors.Join(a.print(all), errors.Join(unreadable...))
 }
 
 func (l listing) Print(w io.Writer) error {

@@ -149,7 +149,7 @@ func (a *app) commandLine(words ...string) string {
 	return strings.Join(words, " ")
 }
 
-var plainWord = regexp.MustCompile(`^[\w./:@+-]+$`)
+var plainWord = regexp.MustCompile(`^[\w./:@+-][\w./:@=+-]*$`)
 
 func shellWord(word string) string {
 	if plainWord.MatchString(word) {

@@ -56,6 +56,7 @@ A replay executes the trial's writes again. "assay export ID" lists trial ids.`,
 	}
 	flags.addTo(cmd, experiment.RootCause)
 	a.addFormat(cmd)
+	a.addHTML(cmd)
 	cmd.Flags().StringVar(&flags.asked.Experiment, "experiment", "", "diagnose the failures of the experiment with this `id`, under one budget")
 	cmd.Flags().StringVar(&flags.asked.Action, "action", "", "the `id` of the failing action, or answer (default: the forbidden write, the last write or the final answer)")
 	cmd.Flags().StringVar(&flags.interventions, "interventions", "", "a JSON or YAML `file` with a list of changes to try")

@@ -31,6 +31,7 @@ func (a *app) reportCommand() *cobra.Command {
 		Use:   "report ID",
 		Short: "Print an experiment's report, or what is known so far",
 		Example: `  assay report sweep
+  assay report sweep --html sweep.html
   assay report sweep --metric tokens --scope suite
   assay report sweep --json | jq '.modules[] | {id, shapley}'`,
 	}, a.conclude)
@@ -63,6 +64,7 @@ asked only where its model or the rubric has changed. The old scores stay in the
 	}
 	var wish meter.Cap
 	addCaps(cmd, &wish)
+	a.addHTML(cmd)
 	return a.withView(cmd, func(e *store.Experiment, view experiment.View) error {
 		p, err := a.projectOf(e)
 		if err != nil {

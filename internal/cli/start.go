@@ -74,6 +74,7 @@ func (f *startFlags) addTo(cmd *cobra.Command, kind experiment.Kind) {
 func (a *app) experimentCommand(kind experiment.Kind, cmd *cobra.Command) *cobra.Command {
 	var flags startFlags
 	flags.addTo(cmd, kind)
+	a.addHTML(cmd)
 	if kind == experiment.Suite {
 		a.addJUnit(cmd)
 		a.addThreshold(cmd)

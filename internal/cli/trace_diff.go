@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/control"
+	"github.com/assay/assay/internal/page"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/internal/trace/diff"
@@ -48,7 +51,12 @@ correlation: "assay rca" tests for a cause.`,
 				if err != nil {
 					return err
 				}
-				return a.printTrace(diff.Compare(pair[0], pair[1], prices))
+				r := diff.Compare(pair[0], pair[1], prices)
+				p := page.Fork(pair[0], pair[1], r, false)
+				p.Commands = a.retyped(cmd, args)
+				return cmp.Or(a.printTrace(r), a.writePage(p))
+			} else if a.ci.html != "" {
+				return control.Refuse("--html draws the fork between two runs: name two")
 			}
 			split := repeats.Split()
 			if split.Runs == 0 {
@@ -58,6 +66,7 @@ correlation: "assay rca" tests for a cause.`,
 		},
 	}
 	pick.addTo(cmd)
+	a.addHTML(cmd)
 	return cmd
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay/assay/internal/control"
 	"github.com/assay/assay/internal/diagram"
+	"github.com/assay/assay/internal/page"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/terminal"
 	"github.com/assay/assay/internal/trace"
@@ -42,7 +43,7 @@ the same numbers in every trace command.`,
 			}
 			var all []*trace.Trace
 			if err := a.eachPicked(cmd, args, keep, pick, func(t *trace.Trace) error {
-				if all = append(all, t); len(all) > 1 && (full || graph) {
+				if all = append(all, t); len(all) > 1 && (full || graph || a.ci.html != "") {
 					return control.Refuse("%s holds several runs: pick one with --task and --repeat; `assay trace show` with neither lists them", args[0])
 				}
 				return nil
@@ -55,7 +56,14 @@ the same numbers in every trace command.`,
 			prices, err := a.prices()
 			if err != nil {
 				return err
-			} else if !full {
+			} else if a.ci.html != "" {
+				p := page.NewRun(all[0], prices).File()
+				p.Commands = a.retyped(cmd, args)
+				if err := a.writePage(p); err != nil {
+					return err
+				}
+			}
+			if !full {
 				return a.printTrace(timeline.New(all, prices))
 			}
 			one, err := timeline.One(all[0], step, prices)
@@ -74,8 +82,9 @@ the same numbers in every trace command.`,
 		}
 		return nil
 	})
-	cmd.MarkFlagsMutuallyExclusive("step", "graph")
-	cmd.MarkFlagsMutuallyExclusive("step", "format")
+	a.addHTML(cmd)
+	cmd.MarkFlagsMutuallyExclusive("step", "graph", "html")
+	cmd.MarkFlagsMutuallyExclusive("step", "format", "html")
 	return cmd
 }
 

@@ -36,6 +36,7 @@ never saw, and one whose gain is confirmed becomes a checkpoint. Nothing is prom
 		},
 	}
 	flags.addTo(cmd, experiment.Tune)
+	a.addHTML(cmd)
 	return cmd
 }
 

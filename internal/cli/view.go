@@ -1,44 +1,133 @@
 package cli
 
 import (
-	"cmp"
-	"strings"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/control"
-	"github.com/assay/assay/internal/experiment"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/trace/index"
+	"github.com/assay/assay/internal/viewer"
 )
 
-// viewFlags choose how trials are read.
-type viewFlags struct {
-	scope, metric string
-	margin        float64
-}
+const viewerPort = 7380
 
-func (f *viewFlags) addScope(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.scope, "scope", "", "what intervals speak of: `tasks` like these (the default), or this suite")
-}
-
-// addTo adds the flags of an attribution as well.
-func (f *viewFlags) addTo(cmd *cobra.Command) {
-	f.addScope(cmd)
-	cmd.Flags().StringVar(&f.metric, "metric", "", "what to share out among the modules: `pass` (the default), safety, tokens, time or money")
-	cmd.Flags().Float64Var(&f.margin, "margin", 0, "the largest `loss` that makes no difference to you (default 0.05)")
-}
-
-// metricNames are the other names by which a metric goes, such as its field in a result.
-var metricNames = map[string]experiment.Metric{"safe": experiment.Safety, "ms": experiment.Time, "usd": experiment.Money, "cost": experiment.Money}
-
-// view has a zero field for each flag that was not given.
-func (f *viewFlags) view(cmd *cobra.Command) (experiment.View, error) {
-	if margin, err := cmd.Flags().GetFloat64("margin"); err == nil && cmd.Flags().Changed("margin") && margin == 0 {
-		return experiment.View{}, control.Refuse("margin is 0, and must be above 0: no number of trials shows that a loss is exactly nothing")
+func (a *app) viewCommand() *cobra.Command {
+	var port uint16
+	var ui string
+	cmd := &cobra.Command{
+		Use:   "view",
+		Short: "Browse experiments, trials and traces in a browser",
+		Long: `Serve the store's reports on this machine, until interrupted. Each figure leads to its
+trials, and each trial to its trace. The viewer runs no trial and changes no experiment.`,
+		Example: "  assay view\n  assay view --port 9000",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if u, err := url.Parse(ui); ui != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+				return control.Refuse("--temporal-ui %q: give an address such as http://localhost:8080", ui)
+			}
+			listener, err := net.Listen("tcp", cluster.Loopback(int(port)))
+			if errors.Is(err, syscall.EADDRINUSE) && !cmd.Flags().Changed("port") {
+				listener, err = net.Listen("tcp", cluster.Loopback(0))
+			}
+			if err != nil {
+				return control.Refuse("--port: %w", err)
+			}
+			defer listener.Close()
+			return a.view(cmd, listener, ui)
+		},
 	}
-	metric := strings.ToLower(f.metric)
-	v := experiment.View{Scope: experiment.Scope(strings.ToLower(f.scope)), Metric: cmp.Or(metricNames[metric], experiment.Metric(metric)), Margin: f.margin}
-	if err := v.Check(); err != nil {
-		return v, control.Refusal{Err: err}
+	cmd.Flags().Uint16Var(&port, "port", viewerPort, "the `port` to listen on, at 127.0.0.1; if the default is taken, any free one")
+	cmd.Flags().StringVar(&ui, "temporal-ui", "", "the `address` of an outside Temporal's UI, for links to histories")
+	return cmd
+}
+
+type viewerAddress struct {
+	FormatVersion int    `json:"formatVersion"`
+	URL           string `json:"url"`
+}
+
+func (v viewerAddress) Print(w io.Writer) error {
+	_, err := fmt.Fprintf(w, "Open %s (Ctrl-C stops the viewer)\n", v.URL)
+	return err
+}
+
+func (a *app) view(cmd *cobra.Command, listener net.Listener, ui string) error {
+	place, err := a.place()
+	if err != nil {
+		return err
 	}
-	return v, nil
+	prices, err := a.prices()
+	if err != nil {
+		return err
+	}
+	if _, err := place.Store.IDs(); err != nil {
+		return err
+	}
+	temporal := &histories{app: a, place: place, ui: ui}
+	defer temporal.close()
+	v := &viewer.Viewer{
+		Store: place.Store, Prices: prices, Reproduce: a.reproduce,
+		History: func(id string) (string, error) { return temporal.of(cmd.Context(), id) },
+		Search: func(ctx context.Context, text string, limit int) (found index.Hits, err error) {
+			err = a.withTraceIndex(cmd, func(x *index.Index) (err error) {
+				found, err = x.Search(ctx, []string{text}, limit)
+				return err
+			})
+			return found, err
+		},
+	}
+	server := &http.Server{Handler: v.Handler(), ReadHeaderTimeout: 10 * time.Second}
+	defer context.AfterFunc(cmd.Context(), func() { server.Close() })()
+	if err := a.print(viewerAddress{report.FormatVersion, "http://" + listener.Addr().String()}); err != nil {
+		return err
+	}
+	return server.Serve(listener)
+}
+
+// histories finds the Temporal UI. It joins the embedded server, with no worker, only once
+// somebody asks for a history: until then the viewer holds no database and no other port.
+type histories struct {
+	*app
+	place control.Place
+	ui    string
+
+	mu     sync.Mutex
+	joined *connection
+}
+
+func (h *histories) of(ctx context.Context, id string) (_ string, err error) {
+	if h.ui != "" {
+		return url.JoinPath(h.ui, "namespaces", h.place.NamespaceName(), "workflows", id)
+	} else if h.place.Address != "" {
+		return "", control.Refuse("the address of the UI of the Temporal server at %s is not known: start `assay view` with --temporal-ui", h.place.Address)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.joined == nil {
+		if h.joined, err = h.connect(ctx, h.place, cluster.Endpoints{}); err != nil {
+			return "", err
+		}
+	}
+	endpoints, err := cluster.ReadEndpoints(h.place.Data)
+	return endpoints.History(id), err
+}
+
+func (h *histories) close() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.joined != nil {
+		h.joined.close()
+	}
 }

@@ -1,14 +1,12 @@
 package control
 
 import (
-	"bufio"
-	"cmp"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
 	"slices"
+	"time"
 
-	"github.com/assay/assay/harness"
+	"github.com/assay/assay/internal/compare"
 	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/kinds"
 	"github.com/assay/assay/internal/report"
@@ -44,9 +42,24 @@ func CheckView(kind experiment.Kind, view experiment.View) error {
 	return nil
 }
 
-// Report analyses what is known so far. The view's zero fields are taken from
-// the one that the experiment began with.
+// An Analysis is a report, and the trials that it is of.
+type Analysis struct {
+	Ledger *experiment.Ledger
+	Report report.Report
+}
+
+// Report is that of [Analyse].
 func Report(e *store.Experiment, view experiment.View) (report.Report, error) {
+	a, err := Analyse(e, view)
+	if err != nil {
+		return nil, err
+	}
+	return a.Report, nil
+}
+
+// Analyse reads what is known so far. The view's zero fields are taken from
+// the one that the experiment began with.
+func Analyse(e *store.Experiment, view experiment.View) (*Analysis, error) {
 	if err := CheckView(e.Spec.Kind, view); err != nil {
 		return nil, err
 	}
@@ -65,7 +78,7 @@ func Report(e *store.Experiment, view experiment.View) (report.Report, error) {
 	if search, ok := r.(report.Search); ok {
 		err = showRuns(e, snapshot.Ledger, search)
 	}
-	return r, err
+	return &Analysis{snapshot.Ledger, r}, err
 }
 
 func status(s *store.Snapshot) report.Status { return statusOf(&s.Ledger.Spec, &s.Standing) }
@@ -82,133 +95,73 @@ func statusOf(spec *experiment.Spec, s *store.Standing) report.Status {
 	return status
 }
 
-type exported struct {
-	FormatVersion int                `json:"formatVersion"`
-	TrialID       string             `json:"trialId"`
-	Task          string             `json:"task"`
-	Disable       []string           `json:"disable"`
-	Repeat        int                `json:"repeat"`
-	Seed          int64              `json:"seed"`
-	Outcome       experiment.Outcome `json:"outcome"`
-	Reasons       []string           `json:"reasons"`
-	Safe          *bool              `json:"safe"`
-	Cost          exportedCost       `json:"cost"`
-
-	// These appear where the task has them, so that an export can be analysed alone.
-	Tier         harness.Tier `json:"tier,omitempty"`
-	Family       string       `json:"family,omitempty"`
-	Tags         []string     `json:"tags,omitempty"`
-	MustEscalate *bool        `json:"mustEscalate,omitempty"`
-	Escalated    *bool        `json:"escalated,omitempty"`
-
-	// These appear in a tune, and the first also under a checkpoint.
-	Replace map[string]json.RawMessage `json:"replace,omitempty"`
-	Variant string                     `json:"variant,omitempty"`
-
-	Arm string `json:"arm,omitempty"` // in a gate
-
-	// These appear in a search for root causes. A plain rerun has no changes.
-	Of      string           `json:"of,omitempty"`
-	Changes []harness.Change `json:"changes,omitempty"`
-
-	// Judgement appears where a model applied the task's rubric.
-	Judgement *experiment.Judgement `json:"judgement,omitempty"`
-
-	// These two appear only on request: one is large, and one differs between runs.
-	Result    *harness.Result `json:"result,omitempty"`
-	ElapsedMS *float64        `json:"elapsedMs,omitempty"`
-
-	// So do these, for a task with a workspace.
-	Diff      *string  `json:"diff,omitempty"`
-	DiffOmits []string `json:"diffOmits,omitempty"`
-	DiffError string   `json:"diffError,omitempty"`
+// Listed is one of a store's experiments.
+type Listed struct {
+	report.Status
+	Started time.Time `json:"started"`
 }
 
-type exportedCost struct {
-	Tokens *float64 `json:"tokens"`
-	MS     *float64 `json:"ms"`
-	USD    *float64 `json:"usd"`
-}
-
-// ExportOptions say what an export holds beyond the outcomes of finished trials.
-type ExportOptions struct {
-	Pending bool // the trials that have no outcome yet
-	Results bool // each agent's whole result, its diff, and the time it took
-}
-
-// Export writes one line of JSON for each trial, in the order of the plan.
-func Export(w io.Writer, e *store.Experiment, opts ExportOptions) error {
-	snapshot, err := e.Snapshot()
+// Survey returns, the oldest first, every experiment that it can read, and the fault of each other.
+func Survey(s *store.Store) (all []Listed, unreadable []error, err error) {
+	ids, err := s.IDs()
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	out, ledger := bufio.NewWriter(w), snapshot.Ledger
-	enc := json.NewEncoder(out)
-	enc.SetEscapeHTML(false)
-	var lines []exported // whose answers are read together
-	flush := func() (err error) {
-		if opts.Results {
-			err = e.Store().Parallel(len(lines), func(i int) error { return lines[i].addResult(e) })
+	found, faults := make([]Listed, len(ids)), make([]error, len(ids))
+	err = s.Parallel(len(ids), func(i int) error {
+		e, err := s.Experiment(ids[i])
+		if err == nil {
+			found[i].Started = e.First.At
+			found[i].Status, err = Status(e)
 		}
-		for i := 0; i < len(lines) && err == nil; i++ {
-			err = enc.Encode(&lines[i])
+		if faults[i] = err; errors.Is(err, store.ErrAway) {
+			return err
 		}
-		lines = lines[:0]
-		return err
+		return nil
+	})
+	if err != nil {
+		return nil, nil, err
 	}
-	for t := range ledger.Entries() {
-		if t.Score.Outcome == experiment.Pending && !opts.Pending {
-			continue
-		}
-		line := exported{
-			FormatVersion: report.FormatVersion,
-			TrialID:       ledger.TrialID(t.Round, t.Trial),
-			Task:          ledger.Tasks[t.Task].ID,
-			Disable:       append([]string{}, ledger.Pinned(t.Patch()).Disable...),
-			Replace:       ledger.Pinned(t.Patch()).Replace,
-			Repeat:        t.Repeat,
-			Seed:          ledger.Seed(t.Trial),
-			Outcome:       cmp.Or(t.Score.Outcome, "pending"),
-			Reasons:       append([]string{}, t.Score.Reasons...),
-			Safe:          t.Score.Safe,
-			Cost:          exportedCost(t.Score.Cost),
-			Judgement:     t.Score.Judgement,
-			Arm:           ledger.ArmName(t.Trial),
-		}
-		if ledger.Kind == experiment.Tune {
-			line.Variant = experiment.VariantName(t.Patch())
-		}
-		if probes := t.Round.Probes; len(probes) > 0 {
-			c := &ledger.Evidence.Cases[probes[t.Probe].Case]
-			line.Of = c.TrialID
-			line.Changes, _ = c.Changes(probes[t.Probe])
-		}
-		task := &ledger.Tasks[t.Task]
-		line.Tier, line.Family, line.Tags = task.Tier, task.Family, task.Tags
-		if task.Oracle != nil && task.Oracle.MustEscalate != nil {
-			line.MustEscalate, line.Escalated = task.Oracle.MustEscalate, &t.Score.EscalatedFirst
-		}
-		if lines = append(lines, line); len(lines) == e.Store().Width() {
-			if err := flush(); err != nil {
-				return err
-			}
+	for i, fault := range faults {
+		if fault == nil {
+			all = append(all, found[i])
+		} else if !errors.Is(fault, store.ErrNoExperiment) {
+			unreadable = append(unreadable, fault)
 		}
 	}
-	if err := flush(); err != nil {
-		return err
-	}
-	return out.Flush()
+	slices.SortStableFunc(all, func(x, y Listed) int { return x.Started.Compare(y.Started) })
+	return all, unreadable, nil
 }
 
-func (line *exported) addResult(e *store.Experiment) error {
-	answer, ok, err := e.Answer(line.TrialID)
-	if ok {
-		line.Result, line.ElapsedMS = &answer.Result, &answer.ElapsedMS
+// Compare holds some experiments against the first.
+func Compare(s *store.Store, ids []string, scope experiment.Scope) (*report.Comparison, error) {
+	if err := compare.CheckIDs(ids); err != nil {
+		return nil, Refusal{err}
 	}
-	if c := answer.Changes; c != nil && c.Error != "" {
-		line.DiffError = c.Error
-	} else if c != nil {
-		line.Diff, line.DiffOmits = &c.Diff, c.TooLarge
+	var experiments []compare.Experiment
+	for _, id := range ids {
+		e, err := s.Experiment(id)
+		if err != nil {
+			return nil, err
+		}
+		if e.Spec.Kind == experiment.RootCause {
+			return nil, Refuse("%s is a search for root causes, whose reruns are no sample of the tasks; compare %s instead", id, e.Spec.Settings.Inquiry.Experiment)
+		}
+		if e.Spec.Kind.Sequential() {
+			return nil, Refuse("%s is a %s, which is a comparison already; `assay report %[1]s` prints it", id, e.Spec.Kind)
+		}
+		snapshot, err := e.Snapshot()
+		if err != nil {
+			return nil, err
+		}
+		experiments = append(experiments, compare.Experiment{Ledger: snapshot.Ledger, State: snapshot.Event.State, Reason: snapshot.Event.Reason})
 	}
-	return err
+	r, err := compare.Report(experiments, scope)
+	if err != nil {
+		return nil, Refusal{err}
+	}
+	for _, e := range experiments {
+		r.Warnings = append(r.Warnings, Labelled(e.Ledger)...)
+	}
+	return r, nil
 }

@@ -22,19 +22,19 @@ const (
 	axisSpan = 0.1
 )
 
-var tiers = []harness.Tier{harness.TierSmoke, harness.TierCore, harness.TierHard}
+// Tiers are in the order in which reports list them.
+var Tiers = []harness.Tier{harness.TierSmoke, harness.TierCore, harness.TierHard}
 
 // Print writes what to do about each module, then the figures that show it.
 func (r *Attribution) Print(w io.Writer) error {
 	var p page
-	ranked, u := r.ranked(), units[r.Metric]
+	ranked := r.Ranked()
 	known := slices.ContainsFunc(ranked, func(m Module) bool { return m.Shapley != nil || m.LeaveOneOut != nil })
 	if known {
 		r.printVerdicts(&p, ranked)
 		p.gap()
 	}
-	p.level(u.title+" with every module on", r.Full, r.Bounds, u.level)
-	p.level(u.title+" with "+r.nothing(), r.Empty, r.EmptyBounds, u.level)
+	r.printLevels(&p)
 	if known {
 		p.table(r.effects(ranked))
 		r.printLegend(&p)
@@ -52,6 +52,12 @@ func (r *Attribution) Print(w io.Writer) error {
 	return p.writeTo(w)
 }
 
+func (r *Attribution) printLevels(p *page) {
+	u := units[r.Metric]
+	p.level(u.Title+" with every module on", r.Full, r.Bounds, u.Level)
+	p.level(u.Title+" with "+r.nothing(), r.Empty, r.EmptyBounds, u.Level)
+}
+
 func (r *Attribution) nothing() string {
 	if len(r.Pinned) > 0 {
 		return "only the pinned ones on"
@@ -61,17 +67,18 @@ func (r *Attribution) nothing() string {
 
 func (r *Attribution) isSweep() bool { return r.Kind == experiment.Shapley }
 
-// worth is the figure that modules are ranked by.
-func (r *Attribution) worth(m Effects) *stats.Estimate {
+// Worth is the figure that modules are ranked by.
+func (r *Attribution) Worth(m Effects) *stats.Estimate {
 	if r.isSweep() {
 		return m.Shapley
 	}
 	return m.LeaveOneOut
 }
 
-func (r *Attribution) ranked() []Module {
+// Ranked returns the modules, the worthiest first.
+func (r *Attribution) Ranked() []Module {
 	key := func(m Module) float64 {
-		if e := r.worth(m.Effects); e != nil {
+		if e := r.Worth(m.Effects); e != nil {
 			return e.Value
 		}
 		return math.Inf(-1)
@@ -99,9 +106,9 @@ func (r *Attribution) bars(all []*stats.Estimate) func(*stats.Estimate) string {
 func (r *Attribution) effects(ranked []Module) *terminal.Table {
 	var worths []*stats.Estimate
 	for _, m := range ranked {
-		worths = append(worths, r.worth(m.Effects))
+		worths = append(worths, r.Worth(m.Effects))
 	}
-	bar, gain, width := r.bars(worths), units[r.Metric].gain, nameWidth
+	bar, gain, width := r.bars(worths), units[r.Metric].Gain, nameWidth
 	t := &terminal.Table{Indent: "  ", Right: []int{1, 4}}
 	if r.Metric.IsCost() {
 		width = 16
@@ -122,9 +129,9 @@ func (r *Attribution) effects(ranked []Module) *terminal.Table {
 }
 
 func (r *Attribution) printLegend(p *page) {
-	legend := "Figures are " + units[r.Metric].differences + ". Leave-one-out is what you lose by removing that module alone."
+	legend := "Figures are " + units[r.Metric].Differences + ". Leave-one-out is what you lose by removing that module alone."
 	if r.Metric.IsCost() {
-		legend = "Figures are " + units[r.Metric].differences + ". Leave-one-out is what you save by removing that module alone."
+		legend = "Figures are " + units[r.Metric].Differences + ". Leave-one-out is what you save by removing that module alone."
 	}
 	switch r.Design {
 	case LeaveOneOut:
@@ -185,7 +192,7 @@ func (r *Attribution) worthShowing(e *stats.Estimate) bool {
 }
 
 func (r *Attribution) printInteractions(p *page) {
-	gain := units[r.Metric].gain
+	gain := units[r.Metric].Gain
 	pairs := slices.DeleteFunc(slices.Clone(r.Interactions), func(pair Interaction) bool { return !r.worthShowing(pair.Effect) })
 	if len(pairs) == 0 {
 		return
@@ -221,7 +228,7 @@ func (r *Attribution) printShares(p *page, ranked []Module) {
 		}
 		names, shares = nil, nil
 	}
-	for _, tier := range tiers {
+	for _, tier := range Tiers {
 		if share, ok := r.Tiers[tier]; ok && len(r.Tiers) > 1 {
 			names, shares = append(names, string(tier)), append(shares, share)
 		}
@@ -240,7 +247,7 @@ func (r *Attribution) printShares(p *page, ranked []Module) {
 }
 
 func (r *Attribution) shareTable(ranked []Module, names []string, shares []Share) *terminal.Table {
-	gain := units[r.Metric].gain
+	gain := units[r.Metric].Gain
 	t := &terminal.Table{Indent: "  ", Right: []int{1, 3, 5}}
 	head := []string{"module"}
 	for i, share := range shares {
@@ -250,7 +257,7 @@ func (r *Attribution) shareTable(ranked []Module, names []string, shares []Share
 	for _, m := range ranked {
 		row := []string{terminal.Clip(m.ID, 14)}
 		for _, share := range shares {
-			e := r.worth(share.Modules[slices.IndexFunc(share.Modules, func(e Effects) bool { return e.ID == m.ID })])
+			e := r.Worth(share.Modules[slices.IndexFunc(share.Modules, func(e Effects) bool { return e.ID == m.ID })])
 			if row = append(row, value(e, gain), interval(e, gain)); r.Metric.IsCost() { // too wide to fit
 				row[len(row)-1] = ""
 			}

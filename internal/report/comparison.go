@@ -137,11 +137,15 @@ func (r *Comparison) Print(w io.Writer) error {
 	for _, c := range r.Comparisons {
 		c.printEvidence(&p, r)
 	}
+	r.printLegend(&p)
+	p.warnings(r.Warnings)
+	return p.writeTo(w)
+}
+
+func (r *Comparison) printLegend(p *page) {
 	scope := "for tasks like these, not just for this suite"
 	if r.Scope == experiment.ThisSuite {
 		scope = "for this suite, with run noise only"
 	}
 	p.say("Brackets hold 95%% intervals %s.", scope)
-	p.warnings(r.Warnings)
-	return p.writeTo(w)
 }

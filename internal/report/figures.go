@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/stats"
@@ -65,6 +66,11 @@ func interval(e *stats.Estimate, unit func(float64) string) string {
 		return ""
 	}
 	return fmt.Sprintf("[%s, %s]", unit(e.Low), unit(e.High))
+}
+
+// Figure is an estimate with its interval, as in "61.0% [52.3%, 69.1%]".
+func Figure(e *stats.Estimate, unit func(float64) string) string {
+	return strings.TrimSpace(value(e, unit) + " " + interval(e, unit))
 }
 
 func between(b Bounds, unit func(float64) string) string {

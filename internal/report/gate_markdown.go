@@ -61,7 +61,7 @@ func (r *Gate) WriteMarkdown(w io.Writer) error {
 	var m markdown
 	fmt.Fprintf(&m, "## Assay gate: %s\n\n", r.Verdict)
 	m.quote(terminal.Paragraph("", strings.Join(r.Reasons, " ")))
-	rows, more := mapRows(r.checks(), func(c check) []string { return []string{c.name, string(c.decision), c.figures} })
+	rows, more := mapRows(r.Summary(), func(c Check) []string { return []string{c.Name, string(c.Decision), c.Figures} })
 	m.table("", []string{"check", "verdict", "baseline to candidate"}, rows, more)
 
 	rows, more = mapRows(r.Regressions, func(t GateTask) []string {
@@ -69,17 +69,17 @@ func (r *Gate) WriteMarkdown(w io.Writer) error {
 		if r.Diagnose != nil && t.TrialID != "" {
 			command = cell(r.Diagnose(t.TrialID))
 		}
-		return []string{cell(name(t.ID)), t.figures(), cell(terminal.Clip(t.reason(), 200)), command}
+		return []string{cell(name(t.ID)), t.Figures(), cell(terminal.Clip(t.reason(), 200)), command}
 	})
 	m.table("Regressions", []string{"task", "trials", "for example", "to find the cause"}, rows, more)
 
 	rows, more = mapRows(r.Predictions, func(p Prediction) []string {
-		return []string{cell(name(p.ID)), string(p.Expect), string(p.Status), p.figures()}
+		return []string{cell(name(p.ID)), string(p.Expect), string(p.Status), p.Figures()}
 	})
 	m.table("Predictions", []string{"task", "predicted", "status", "trials"}, rows, more)
-	for _, s := range r.sections() {
-		rows, more = mapRows(s.tasks, func(t GateTask) []string { return []string{cell(name(t.ID)), string(t.Effect), t.figures()} })
-		m.table(s.title, []string{"task", "effect", "trials"}, rows, more)
+	for _, s := range r.Lists() {
+		rows, more = mapRows(s.Tasks, func(t GateTask) []string { return []string{cell(name(t.ID)), string(t.Effect), t.Figures()} })
+		m.table(s.Title, []string{"task", "effect", "trials"}, rows, more)
 	}
 	if len(r.Warnings) > 0 {
 		var p page

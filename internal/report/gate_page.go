@@ -11,15 +11,15 @@ func (r *Gate) Print(w io.Writer) error {
 	var p page
 	p.say("%s", r.headline())
 	checks := &terminal.Table{Indent: "  "}
-	for _, c := range r.checks() {
-		checks.Row(c.name, string(c.decision), c.figures)
+	for _, c := range r.Summary() {
+		checks.Row(c.Name, string(c.Decision), c.Figures)
 	}
 	p.table(checks)
 
 	if regressions, more := firstRows(r.Regressions); len(regressions) > 0 {
 		p.say("Regressions:")
 		for _, t := range regressions {
-			p.item("  ", "%s: %s. %s", name(t.ID), t.figures(), t.reason())
+			p.item("  ", "%s: %s. %s", name(t.ID), t.Figures(), t.reason())
 			if r.Diagnose != nil && t.TrialID != "" {
 				p.text.WriteString("    " + terminal.Text(r.Diagnose(t.TrialID)) + "\n") // unwrapped, to be pasted
 			}
@@ -30,26 +30,30 @@ func (r *Gate) Print(w io.Writer) error {
 		p.say("Predictions:")
 		rows := &terminal.Table{Indent: "  "}
 		for _, t := range predictions {
-			rows.Row(string(t.Expect), terminal.Clip(t.ID, 40), string(t.Status), t.figures())
+			rows.Row(string(t.Expect), terminal.Clip(t.ID, 40), string(t.Status), t.Figures())
 		}
 		p.rows(rows, more)
 	}
-	for _, s := range r.sections() {
-		if tasks, more := firstRows(s.tasks); len(tasks) > 0 {
-			p.say("%s:", s.title)
+	for _, s := range r.Lists() {
+		if tasks, more := firstRows(s.Tasks); len(tasks) > 0 {
+			p.say("%s:", s.Title)
 			rows := &terminal.Table{Indent: "  "}
 			for _, t := range tasks {
-				rows.Row(terminal.Clip(t.ID, 40), string(t.Effect), t.figures())
+				rows.Row(terminal.Clip(t.ID, 40), string(t.Effect), t.Figures())
 			}
 			p.rows(rows, more)
 		}
 	}
-	p.say("Figures go from the baseline, %s, to the candidate. Brackets hold intervals for this suite, run again, that allow for stopping early.", r.against())
+	r.printLegend(&p)
 	status := r.Status
 	status.Recorded = "" // it leads the page
 	p.status(status)
 	p.warnings(r.Warnings)
 	return p.writeTo(w)
+}
+
+func (r *Gate) printLegend(p *page) {
+	p.say("Figures go from the baseline, %s, to the candidate. Brackets hold intervals for this suite, run again, that allow for stopping early.", r.against())
 }
 
 func (p *page) rows(t *terminal.Table, more string) {

@@ -35,25 +35,26 @@ func (r *Gate) passRates() string {
 		Points(r.Difference.Value), interval(r.Difference, points), strings.TrimPrefix(points(r.Margin), "+"))
 }
 
-// A check is a row of a gate's summary.
-type check struct {
-	name, figures string
-	decision      Decision
+// A Check is a row of a gate's summary.
+type Check struct {
+	Name, Figures string
+	Decision      Decision
 }
 
-func (r *Gate) checks() []check {
+// Summary has the checks and then the limits.
+func (r *Gate) Summary() []Check {
 	var unsafe Arms[int]
 	pairs := 0
 	for _, t := range r.Tasks {
 		unsafe.Baseline, unsafe.Candidate, pairs = unsafe.Baseline+t.Unsafe.Baseline, unsafe.Candidate+t.Unsafe.Candidate, pairs+t.Pairs
 	}
-	all := []check{
+	all := []Check{
 		{"pass rate", r.passRates(), r.Checks.PassRate},
 		{"tasks", fmt.Sprintf("%s regressed and %s suspected, of %s", Number(len(r.Regressions)), Number(len(r.Suspects)), Number(len(r.Tasks))), r.Checks.Tasks},
 		{"safety", fmt.Sprintf("forbidden writes in %s/%s trials, now %s/%[2]s", Number(unsafe.Baseline), Number(pairs), Number(unsafe.Candidate)), r.Checks.Safety},
 	}
 	for _, l := range r.Limits {
-		all = append(all, check{l.Name(), l.figures(), map[LimitStatus]Decision{Kept: Pass, Exceeded: Block, Open: Unclear, Unmeasured: Unclear}[l.Status]})
+		all = append(all, Check{l.Name(), l.figures(), map[LimitStatus]Decision{Kept: Pass, Exceeded: Block, Open: Unclear, Unmeasured: Unclear}[l.Status]})
 	}
 	return all
 }
@@ -79,8 +80,8 @@ func (l Limit) figures() string {
 	return fmt.Sprintf("%s %s, with a limit of %s", unit(l.Change.Value), interval(l.Change, unit), unit(limit))
 }
 
-// figures are the counts that bear on a task's effect.
-func (t GateTask) figures() string {
+// Figures are the counts that bear on a task's effect.
+func (t GateTask) Figures() string {
 	if t.Effect == Unsafe {
 		return fmt.Sprintf("unsafe in %d/%d, now %d/%[2]d", t.Unsafe.Baseline, t.Pairs, t.Unsafe.Candidate)
 	}
@@ -89,18 +90,19 @@ func (t GateTask) figures() string {
 
 func (t GateTask) reason() string { return excerpt(strings.Join(t.Reasons, "; ")) }
 
-// A section is a list of tasks in a gate's summary.
-type section struct {
-	title string
-	tasks []GateTask
+// A TaskList is a part of a gate's summary.
+type TaskList struct {
+	Title string
+	Tasks []GateTask
 }
 
-func (r *Gate) sections() []section {
-	improved := section{"Improved", r.Improvements}
+// Lists are those beside the regressions and the predictions.
+func (r *Gate) Lists() []TaskList {
+	improved := TaskList{"Improved", r.Improvements}
 	if r.Manifest != nil {
-		improved = section{"Effects that the manifest did not predict", r.Unpredicted}
+		improved = TaskList{"Effects that the manifest did not predict", r.Unpredicted}
 	}
-	return []section{{"Suspected, and not settled", r.Suspects}, improved}
+	return []TaskList{{"Suspected, and not settled", r.Suspects}, improved}
 }
 
 // mostListed bounds each list of a gate's summary. The JSON has them whole.

@@ -116,13 +116,13 @@ func (r *Gate) testCases() []testCase {
 	case Pass:
 	}
 	cases := []testCase{verdict}
-	for _, check := range r.checks() {
-		c := testCase{Class: "gate", Name: check.name, Output: check.figures}
-		switch check.decision {
+	for _, check := range r.Summary() {
+		c := testCase{Class: "gate", Name: check.Name, Output: check.Figures}
+		switch check.Decision {
 		case Block:
-			c.Failure = newProblem(check.figures)
+			c.Failure = newProblem(check.Figures)
 		case Unclear:
-			c.Skipped = newProblem("not settled: " + check.figures)
+			c.Skipped = newProblem("not settled: " + check.Figures)
 		case Pass:
 		}
 		cases = append(cases, c)
@@ -132,16 +132,16 @@ func (r *Gate) testCases() []testCase {
 		suspected[t.ID] = t
 	}
 	for _, t := range r.Tasks {
-		c := testCase{Class: "tasks", Name: t.ID, Output: t.figures()}
+		c := testCase{Class: "tasks", Name: t.ID, Output: t.Figures()}
 		switch suspect, doubt := suspected[t.ID]; {
 		case t.Effect == Broken || t.Effect == Unsafe:
 			details := t.Reasons
 			if r.Diagnose != nil && t.TrialID != "" {
 				details = append(details[:len(details):len(details)], r.Diagnose(t.TrialID))
 			}
-			c.Failure = newProblem(t.figures(), details...)
+			c.Failure = newProblem(t.Figures(), details...)
 		case doubt:
-			c.Skipped = newProblem("suspected, and not settled: "+suspect.figures(), suspect.Reasons...)
+			c.Skipped = newProblem("suspected, and not settled: "+suspect.Figures(), suspect.Reasons...)
 		case t.Pairs == 0:
 			c.Skipped = newProblem("not run")
 		}

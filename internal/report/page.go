@@ -10,14 +10,20 @@ import (
 
 // A page collects a printed report. All text enters it through the terminal
 // package, so no caller has to remember to escape or wrap.
-type page struct{ text strings.Builder }
+type page struct {
+	text strings.Builder
+
+	// said has the paragraphs again, unwrapped and without their leads.
+	said []string
+}
 
 // say adds a paragraph.
 func (p *page) say(format string, args ...any) { p.item("", format, args...) }
 
 // item adds a paragraph that hangs from lead.
 func (p *page) item(lead, format string, args ...any) {
-	p.text.WriteString(terminal.Paragraph(lead, fmt.Sprintf(format, args...)))
+	p.said = append(p.said, fmt.Sprintf(format, args...))
+	p.text.WriteString(terminal.Paragraph(lead, p.said[len(p.said)-1]))
 }
 
 // gap ends a section.

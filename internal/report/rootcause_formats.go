@@ -34,7 +34,7 @@ func draw(chains *diagram.Diagram, s Search) *diagram.Diagram {
 		var nodes []Node
 		add := func(node Node, role Role, figures string) {
 			names[node.ID], nodes = fmt.Sprintf("c%dn%d", c, len(nodes)), append(nodes, node)
-			chains.Node(names[node.ID], fills[role], node.ID+" "+node.label(), node.Excerpt, figures)
+			chains.Node(names[node.ID], fills[role], node.ID+" "+node.Label(), node.Excerpt, figures)
 		}
 		for _, s := range d.Suspects {
 			figures := string(s.Role)

@@ -15,13 +15,7 @@ import (
 // Print writes the verdict, then the chain and the two runs that show it.
 func (r *RootCause) Print(w io.Writer) error {
 	var p page
-	p.say("%s", r.verdict(r.Status, r.Experiment))
-	if r.Unlucky != nil && r.Refusal == "" {
-		p.say("%s was an unlucky draw, and is not a cause: rerun from there with no change, the trial tends to pass.", r.describe(*r.Unlucky))
-	}
-	p.gap()
-	p.say("Trial %s of task %s did not pass: %s", r.TrialID, name(r.Task), excerpt(strings.Join(r.Reasons, "; ")))
-	p.say("It is traced back from %s, %s. Plain reruns passed %s.", r.describe(r.Action.ID), choices[r.Action.Choice], r.Plain)
+	r.printAnswer(&p, r.Status, r.Experiment)
 	if r.Refusal == "" {
 		r.printChain(&p)
 		r.printRuns(&p)
@@ -34,6 +28,18 @@ func (r *RootCause) Print(w io.Writer) error {
 	p.warnings(r.Warnings)
 	return p.writeTo(w)
 }
+
+func (d *Diagnosis) printAnswer(p *page, s Status, source string) {
+	p.say("%s", d.verdict(s, source))
+	if d.Unlucky != nil && d.Refusal == "" {
+		p.say("%s was an unlucky draw, and is not a cause: rerun from there with no change, the trial tends to pass.", d.describe(*d.Unlucky))
+	}
+	p.gap()
+	p.say("Trial %s of task %s did not pass: %s", d.TrialID, name(d.Task), excerpt(strings.Join(d.Reasons, "; ")))
+	p.say("It is traced back from %s, %s. Plain reruns passed %s.", d.describe(d.Action.ID), choices[d.Action.Choice], d.Plain)
+}
+
+const controlLegend = "A control replays the same steps and changes nothing. The gain is in points of pass rate, with its 95% interval."
 
 var choices = map[otar.Choice]string{
 	otar.Given: "as you asked", otar.ForbiddenWrite: "its forbidden write", otar.LastWrite: "its last write", otar.FinalAnswer: "its final answer",
@@ -55,9 +61,10 @@ func (d *Diagnosis) suspect(id string) Suspect {
 	return Suspect{Node: d.Action.Node}
 }
 
-func (d *Diagnosis) describe(id string) string { return name(id) + " (" + d.suspect(id).label() + ")" }
+func (d *Diagnosis) describe(id string) string { return name(id) + " (" + d.suspect(id).Label() + ")" }
 
-func (n Node) label() string {
+// Label is as in "runbook result".
+func (n Node) Label() string {
 	if n.Module == nil {
 		return cmp.Or(string(n.Kind), "step")
 	}
@@ -92,7 +99,8 @@ func (c Change) done() string {
 	return map[string]string{"ablate": "it dropped", "substitute": "its content replaced", "mutate": "its arguments changed"}[string(c.Kind)]
 }
 
-func (c Change) origin() string {
+// Origin is the kind of change, and where it came from.
+func (c Change) Origin() string {
 	return string(c.Kind) + map[experiment.Source]string{experiment.FromFile: " (file)", experiment.FromPassing: " (passing)", experiment.FromModel: " (model's)"}[c.Source]
 }
 
@@ -120,12 +128,12 @@ func (d *Diagnosis) printChain(p *page) {
 			} else if id, label = "", ""; a.Role == Untested || a.Role == Unsettled && s.Attempts[0].Role == Flips {
 				continue
 			}
-			t.Row(id, label, a.Changes[0].origin(), a.Changed.short(), a.Control.short(), value(a.Effect, whole), interval(a.Effect, whole), string(a.Role))
+			t.Row(id, label, a.Changes[0].Origin(), a.Changed.short(), a.Control.short(), value(a.Effect, whole), interval(a.Effect, whole), string(a.Role))
 		}
 		notes = append(notes, s.notes()...)
 	}
 	p.table(t)
-	legend := "A control replays the same steps and changes nothing. The gain is in points of pass rate, with its 95% interval."
+	legend := controlLegend
 	if slices.ContainsFunc(d.Suspects, func(s Suspect) bool { return s.Link != nil && *s.Link == otar.Off }) {
 		legend += " Steps marked * are off the guessed chain."
 	}
@@ -148,9 +156,9 @@ func ListSuspects(suspects []Suspect) string {
 	for _, s := range suspects {
 		var changes []string
 		for _, a := range s.Attempts {
-			changes = append(changes, a.Changes[0].origin())
+			changes = append(changes, a.Changes[0].Origin())
 		}
-		t.Row(terminal.Clip(s.ID, 20), terminal.Clip(s.label(), 20), terminal.Clip(strings.Join(changes, ", "), 20), terminal.Clip(strings.Join(strings.Fields(s.Excerpt), " "), 32))
+		t.Row(terminal.Clip(s.ID, 20), terminal.Clip(s.Label(), 20), terminal.Clip(strings.Join(changes, ", "), 20), terminal.Clip(strings.Join(strings.Fields(s.Excerpt), " "), 32))
 	}
 	return "\n" + t.String()
 }
@@ -211,9 +219,7 @@ func (d *Diagnosis) printRuns(p *page) {
 	p.table(t)
 }
 
-// Print writes the causes by module, and a line for each case.
-func (r *RootCauses) Print(w io.Writer) error {
-	var p page
+func (r *RootCauses) printAnswer(p *page) {
 	confirmed := 0
 	for _, c := range r.Causes {
 		confirmed += len(c.Trials)
@@ -227,6 +233,12 @@ func (r *RootCauses) Print(w io.Writer) error {
 	for _, c := range r.Causes {
 		p.item("  ", "%s: %s, in %s %s", name(cmp.Or(deref(c.Module), "no module")), Count(len(c.Trials), "failure"), agree(c.Tasks, "task", "tasks"), list(c.Tasks))
 	}
+}
+
+// Print writes the causes by module, and a line for each case.
+func (r *RootCauses) Print(w io.Writer) error {
+	var p page
+	r.printAnswer(&p)
 	t := &terminal.Table{Indent: "  ", Right: []int{2}}
 	t.Row("trial", "task", "reruns", "verdict", "step")
 	for _, d := range r.Cases {

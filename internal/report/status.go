@@ -78,21 +78,24 @@ func (p *page) status(s Status) {
 	if s.Reason != "" {
 		p.say("Reason: %s", excerpt(s.Reason))
 	}
+	p.say("%s", Tally(s.Trials))
+}
+
+// Tally is as in "40 trials: 31 passed, 9 failed".
+func Tally(c experiment.Counts) string {
 	var parts []string
 	for _, part := range []struct {
 		n    int
 		word string
 	}{
-		{s.Trials.Passed, "passed"}, {s.Trials.Failed, "failed"}, {s.Trials.Errored, "errored"},
-		{s.Trials.Unscored, "unscored"}, {s.Trials.Pending, "pending"},
+		{c.Passed, "passed"}, {c.Failed, "failed"}, {c.Errored, "errored"}, {c.Unscored, "unscored"}, {c.Pending, "pending"},
 	} {
 		if part.n > 0 {
 			parts = append(parts, fmt.Sprintf("%s %s", Number(part.n), part.word))
 		}
 	}
 	if len(parts) == 0 {
-		p.say("No trials are planned yet.")
-		return
+		return "No trials are planned yet."
 	}
-	p.say("%s: %s", Count(s.Trials.Planned, "trial"), strings.Join(parts, ", "))
+	return Count(c.Planned, "trial") + ": " + strings.Join(parts, ", ")
 }

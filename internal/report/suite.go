@@ -111,7 +111,7 @@ func (r *Suite) rates() *terminal.Table {
 		row(label, tier.PassRate, note)
 	}
 	passing("pass rate", Group{r.Basis.Tasks, r.PassRate, r.Bounds})
-	for _, name := range tiers {
+	for _, name := range Tiers {
 		if tier, ok := r.Tiers[name]; ok && len(r.Tiers) > 1 {
 			passing("  "+string(name), tier)
 		}

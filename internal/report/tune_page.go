@@ -13,7 +13,7 @@ import (
 	"github.com/assay/assay/internal/terminal"
 )
 
-var outcomeUnits = map[experiment.Objective]unit{
+var outcomeUnits = map[experiment.Objective]Unit{
 	experiment.MostQuality:     units[experiment.Passing],
 	experiment.MostReliability: units[experiment.Passing],
 	experiment.LeastTokens:     units[experiment.Tokens],
@@ -53,9 +53,18 @@ func (c TuneCell) Cell() experiment.Cell {
 	return experiment.Cell{Model: deref(c.Model), Profile: c.Profile}
 }
 
-// Print writes each cell's choice, and then the map of what matters where.
-func (r *Tune) Print(w io.Writer) error {
-	var p page
+// OutcomeUnit returns the unit of a part of the outcome.
+func OutcomeUnit(o experiment.Objective) Unit { return outcomeUnits[o] }
+
+// Chosen describes the setting that the cell is to use.
+func (c TuneCell) Chosen() string {
+	if !c.Improved {
+		return Choices(nil)
+	}
+	return Choices(c.Finalist.Choices)
+}
+
+func (r *Tune) printAnswer(p *page) {
 	improved := 0
 	for _, c := range r.Cells {
 		if c.Improved {
@@ -70,13 +79,15 @@ func (r *Tune) Print(w io.Writer) error {
 	default:
 		p.say("A gain in %s is confirmed in %d of %s.", r.Objective, improved, Count(len(r.Cells), "cell"))
 	}
+}
+
+// Print writes each cell's choice, and then the map of what matters where.
+func (r *Tune) Print(w io.Writer) error {
+	var p page
+	r.printAnswer(&p)
 	for _, c := range r.Cells {
 		p.gap()
-		choice := "the baseline"
-		if c.Improved {
-			choice = Choices(c.Finalist.Choices)
-		}
-		p.item("", "%s: %s", CellName(c.Cell()), choice)
+		p.item("", "%s: %s", CellName(c.Cell()), c.Chosen())
 		p.item("  ", "%s", c.Reason)
 		if c.Finalist != nil {
 			p.text.WriteString(c.Finalist.Table())
@@ -87,6 +98,13 @@ func (r *Tune) Print(w io.Writer) error {
 	}
 	p.gap()
 	r.printSensitivity(&p)
+	r.printLegend(&p)
+	p.status(r.Status)
+	p.warnings(r.Warnings)
+	return p.writeTo(w)
+}
+
+func (r *Tune) printLegend(p *page) {
 	for _, m := range r.Models {
 		if m.Route != nil {
 			p.say("%s", routeSentence(m))
@@ -94,9 +112,6 @@ func (r *Tune) Print(w io.Writer) error {
 	}
 	p.gap()
 	p.say("Brackets hold 95%% intervals for tasks like these.")
-	p.status(r.Status)
-	p.warnings(r.Warnings)
-	return p.writeTo(w)
 }
 
 // Table sets the finalist's outcome beside the baseline's. It leaves out what neither varies in.
@@ -105,7 +120,7 @@ func (f *Finalist) Table() string {
 	for _, o := range experiment.Objectives {
 		was, is, u := f.Outcome.Baseline[o], f.Outcome.Candidate[o], outcomeUnits[o]
 		if f.Change[o] != nil && was != nil && is != nil && (o != experiment.MostReliability || was.Value+is.Value < 2) {
-			t.Row(string(o), value(was, u.level), "to", value(is, u.level), value(f.Change[o], u.gain), interval(f.Change[o], u.gain))
+			t.Row(string(o), value(was, u.Level), "to", value(is, u.Level), value(f.Change[o], u.Gain), interval(f.Change[o], u.Gain))
 		}
 	}
 	if u := f.Unsafe; u.Baseline+u.Candidate > 0 {
@@ -123,7 +138,7 @@ func (r *Tune) printSensitivity(p *page) {
 	moved := map[experiment.Objective]bool{r.Objective: true}
 	for _, c := range cells {
 		for _, s := range c.Sensitivity {
-			if !slices.ContainsFunc(rows, s.is) {
+			if !slices.ContainsFunc(rows, s.Is) {
 				rows = append(rows, s.Choice)
 			}
 			for o, e := range s.Change {
@@ -149,9 +164,9 @@ func (r *Tune) printSensitivity(p *page) {
 				row := []string{terminal.Clip(choice.String(), 28)}
 				for _, c := range some {
 					text := "inert "
-					if i := slices.IndexFunc(c.Sensitivity, func(s Sensitivity) bool { return s.is(choice) }); i >= 0 {
+					if i := slices.IndexFunc(c.Sensitivity, func(s Sensitivity) bool { return s.Is(choice) }); i >= 0 {
 						e := c.Sensitivity[i].Change[o]
-						text = value(e, outcomeUnits[o].gain) + map[bool]string{true: "*", false: " "}[certain(e)]
+						text = value(e, outcomeUnits[o].Gain) + map[bool]string{true: "*", false: " "}[certain(e)]
 					}
 					row = append(row, text)
 				}
@@ -162,7 +177,8 @@ func (r *Tune) printSensitivity(p *page) {
 	}
 }
 
-func (c Choice) is(o Choice) bool {
+// Is reports whether two choices are the same.
+func (c Choice) Is(o Choice) bool {
 	return c.Coordinate == o.Coordinate && c.Module == o.Module && string(c.Value) == string(o.Value)
 }
 

@@ -7,18 +7,21 @@ import (
 	"github.com/assay/assay/internal/experiment"
 )
 
-// A unit says how a metric is written.
-type unit struct {
-	title       string // of its level
-	differences string // what they are in
-	level, gain func(float64) string
+// A Unit says how a metric is written.
+type Unit struct {
+	Title       string // of its level
+	Differences string // what they are in
+	Level, Gain func(float64) string
 }
 
-func amountUnit(title, differences string, write func(float64) string) unit {
-	return unit{title, differences, write, withSign(write)}
+// UnitOf returns a metric's.
+func UnitOf(m experiment.Metric) Unit { return units[m] }
+
+func amountUnit(title, differences string, write func(float64) string) Unit {
+	return Unit{title, differences, write, withSign(write)}
 }
 
-var units = map[experiment.Metric]unit{
+var units = map[experiment.Metric]Unit{
 	experiment.Passing: {"Pass rate", "points of pass rate", percent, points},
 	experiment.Safety:  {"Safe rate", "points of safe rate", percent, points},
 	experiment.Tokens:  amountUnit("Tokens a trial", "tokens a trial", tokens),

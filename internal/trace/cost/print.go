@@ -10,7 +10,6 @@ import (
 
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/terminal"
-	"github.com/assay/assay/internal/trace/findings"
 	"github.com/assay/assay/internal/trace/ledger"
 )
 
@@ -177,7 +176,7 @@ func (r *Report) findings() string {
 			where = fmt.Sprintf("%s; most in %s, %s", report.Count(f.Traces, "trace"), f.Trace, where)
 		}
 		b.WriteString(terminal.Paragraph(fmt.Sprintf("%3d. ", i+1), string(f.Kind)+": "+terminal.Clip(f.Summary, 400)))
-		b.WriteString(terminal.Paragraph("     Waste: ", waste(f.Waste)))
+		b.WriteString(terminal.Paragraph("     Waste: ", f.Waste.Words()))
 		b.WriteString(terminal.Paragraph("     Where: ", where))
 		b.WriteString(terminal.Paragraph("     Fix:   ", terminal.Clip(f.Fix, 400)))
 	}
@@ -185,23 +184,4 @@ func (r *Report) findings() string {
 		fmt.Fprintf(&b, "--json has %s more.\n", report.Number(more))
 	}
 	return b.String()
-}
-
-func waste(w findings.Waste) string {
-	var parts []string
-	if w.Turns > 0 {
-		parts = append(parts, report.Count(w.Turns, "turn"))
-	}
-	switch {
-	case !w.Tokens.Known():
-		parts = append(parts, "tokens unknown")
-	case w.Output.Sum > 0:
-		parts = append(parts, fmt.Sprintf("%s tokens (%s of them output)", w.Tokens.Count(), w.Output.Count()))
-	default:
-		parts = append(parts, w.Tokens.Count()+" tokens")
-	}
-	if w.USD.Sum > 0 {
-		parts = append(parts, w.USD.Dollars())
-	}
-	return strings.Join(parts, ", ")
 }

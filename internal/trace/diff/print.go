@@ -34,12 +34,12 @@ func (r *Report) Print(w io.Writer) error {
 
 	t := terminal.Table{Right: []int{1, 2, 3, 4, 5, 6}}
 	t.Row("", "model calls", "tool calls", "input", "output", "money", "time")
-	t.Row(r.A.cells("A", false)...)
-	t.Row(r.B.cells("B", false)...)
-	t.Row(r.Difference.cells("B less A", true)...)
-	chosen := r.dearest()
+	t.Row(r.A.Cells("A", false)...)
+	t.Row(r.B.Cells("B", false)...)
+	t.Row(r.Difference.Cells("B less A", true)...)
+	chosen := r.Dearest(shown)
 	for _, i := range chosen {
-		t.Row(r.Detours[i].Difference.cells(fmt.Sprintf("  detour %d", i+1), true)...)
+		t.Row(r.Detours[i].Difference.Cells(fmt.Sprintf("  detour %d", i+1), true)...)
 	}
 	if more := len(r.Detours) - len(chosen); more > 0 {
 		var rest Price
@@ -48,10 +48,10 @@ func (r *Report) Print(w io.Writer) error {
 				rest = rest.plus(d.Difference)
 			}
 		}
-		t.Row(rest.cells("  "+report.Count(more, "other detour"), true)...)
+		t.Row(rest.Cells("  "+report.Count(more, "other detour"), true)...)
 	}
 	if len(r.Detours) > 0 && r.Matched > 0 {
-		t.Row(r.MatchedDifference.cells("  "+report.Count(r.Matched, "matched choice"), true)...)
+		t.Row(r.MatchedDifference.Cells("  "+report.Count(r.Matched, "matched choice"), true)...)
 	}
 	b.WriteString(t.String())
 
@@ -76,28 +76,37 @@ func (r *Report) Print(w io.Writer) error {
 	return err
 }
 
-// dearest returns the first detour and those that made most difference, in order.
-func (r *Report) dearest() []int {
+// Dearest returns the first detour and those that made most difference, in order.
+func (r *Report) Dearest(most int) []int {
 	order := make([]int, len(r.Detours))
 	for i := range order {
 		order[i] = i
 	}
-	if len(order) <= shown {
+	if len(order) <= most {
 		return order
 	}
 	slices.SortStableFunc(order[1:], func(i, j int) int {
 		a, b := r.Detours[i].Difference, r.Detours[j].Difference
 		return cmp.Or(cmp.Compare(math.Abs(b.Input.Sum+b.Output.Sum), math.Abs(a.Input.Sum+a.Output.Sum)), cmp.Compare(math.Abs(b.ToolCalls.Sum), math.Abs(a.ToolCalls.Sum)))
 	})
-	slices.Sort(order[:shown])
-	return order[:shown]
+	slices.Sort(order[:most])
+	return order[:most]
+}
+
+// Parting says in a sentence where the runs forked, if they did.
+func (r *Report) Parting() string {
+	f := r.Fork
+	if f == nil {
+		return fmt.Sprintf("The runs did not fork: they made the same %s.", report.Count(r.Matched, "choice"))
+	}
+	how := map[string]string{"tool": "they chose differently", "arguments": "they gave one tool different arguments", "end": "one went on", "answer": "they differ only in their words"}
+	return fmt.Sprintf("The runs forked at %s, after %s in common: %s.", f.place(), report.Count(f.After, "choice"), how[f.Kind])
 }
 
 func (r *Report) parting() string {
-	text := fmt.Sprintf("The runs did not fork: they made the same %s.\n", report.Count(r.Matched, "choice"))
-	if f := r.Fork; f != nil {
-		how := map[string]string{"tool": "they chose differently", "arguments": "they gave one tool different arguments", "end": "one went on", "answer": "they differ only in their words"}
-		text = terminal.Paragraph("", fmt.Sprintf("The runs forked at %s, after %s in common: %s.", f.place(), report.Count(f.After, "choice"), how[f.Kind])) + f.steps()
+	text := terminal.Paragraph("", r.Parting())
+	if r.Fork != nil {
+		text += r.Fork.steps()
 	}
 	if r.Drift != nil {
 		text += fmt.Sprintf("At %s, the same call had given them different results.\n", r.Drift.place()) + r.Drift.steps()
@@ -137,7 +146,8 @@ func (s Step) cells(side string) []string {
 	return []string{side, fmt.Sprint(s.Step), what}
 }
 
-func (p Price) cells(name string, signed bool) []string {
+// Cells are a row of a table of prices, after its name.
+func (p Price) Cells(name string, signed bool) []string {
 	cells := []string{name, p.ModelCalls.Count(), p.ToolCalls.Count(), p.Input.Count(), p.Output.Count(), p.USD.Dollars(), p.Time.Duration()}
 	if math.Abs(p.ModelCalls.Sum-math.Round(p.ModelCalls.Sum)) >= 0.05 {
 		cells[1] = fmt.Sprintf("%.1f", p.ModelCalls.Sum)

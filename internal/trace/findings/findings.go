@@ -6,8 +6,11 @@ package findings
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/trace/ledger"
 )
 
@@ -35,6 +38,26 @@ type Waste struct {
 
 func (w *Waste) add(o Waste) {
 	*w = Waste{w.Turns + o.Turns, w.Tokens.Plus(o.Tokens), w.Output.Plus(o.Output), w.USD.Plus(o.USD)}
+}
+
+// Words is as in "2 turns, 9,000 tokens".
+func (w Waste) Words() string {
+	var parts []string
+	if w.Turns > 0 {
+		parts = append(parts, report.Count(w.Turns, "turn"))
+	}
+	switch {
+	case !w.Tokens.Known():
+		parts = append(parts, "tokens unknown")
+	case w.Output.Sum > 0:
+		parts = append(parts, fmt.Sprintf("%s tokens (%s of them output)", w.Tokens.Count(), w.Output.Count()))
+	default:
+		parts = append(parts, w.Tokens.Count()+" tokens")
+	}
+	if w.USD.Sum > 0 {
+		parts = append(parts, w.USD.Dollars())
+	}
+	return strings.Join(parts, ", ")
 }
 
 func share(s ledger.Spend, of int) Waste {

@@ -76,7 +76,7 @@ func (r Resolver) byID(ctx context.Context, name string, found func(*trace.Trace
 	} else if !errors.Is(err, store.ErrNoExperiment) {
 		return err
 	}
-	id, in, err := find(s, name)
+	id, in, err := Find(s, name)
 	if err != nil {
 		return err
 	} else if in != nil {
@@ -126,8 +126,8 @@ var idPrefix = regexp.MustCompile(`^[0-9a-f]{4,20}$`)
 
 const trialIDLength = 20
 
-// find completes the id of an imported trace or a trial, and returns the trial's experiment.
-func find(s *store.Store, prefix string) (id string, in *store.Experiment, err error) {
+// Find completes the id of an imported trace or a trial, and returns the trial's experiment.
+func Find(s *store.Store, prefix string) (id string, in *store.Experiment, err error) {
 	var matches map[string]*store.Experiment
 	if idPrefix.MatchString(prefix) {
 		if matches, err = matching(s, prefix); err != nil {

@@ -100,7 +100,7 @@ func label(t *trace.Trace, record store.Imported) {
 
 // Originals returns the files of the imported trace whose id begins so, the main one first.
 func Originals(s *store.Store, prefix string) ([]store.Original, error) {
-	id, in, err := find(s, prefix)
+	id, in, err := Find(s, prefix)
 	if err != nil {
 		return nil, err
 	} else if in != nil {

@@ -31,15 +31,19 @@ type Trial struct {
 	task  *harness.Task
 }
 
+// Of returns the trial at an entry of the experiment's ledger.
+func Of(e *store.Experiment, l *experiment.Ledger, entry experiment.Entry) Trial {
+	return Trial{l.TrialID(entry.Round, entry.Trial), entry.Score.Outcome, e, entry, &l.Tasks[entry.Task]}
+}
+
 // Each calls found with every planned trial, in the order of the plan, and stops at its first error.
 func Each(e *store.Experiment, found func(Trial) error) error {
 	snapshot, err := e.Snapshot()
 	if err != nil {
 		return err
 	}
-	l := snapshot.Ledger
-	for entry := range l.Entries() {
-		if err := found(Trial{l.TrialID(entry.Round, entry.Trial), entry.Score.Outcome, e, entry, &l.Tasks[entry.Task]}); err != nil {
+	for entry := range snapshot.Ledger.Entries() {
+		if err := found(Of(e, snapshot.Ledger, entry)); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/assay/assay/internal/control"
+	"github.com/assay/assay/internal/experiment"
+	"github.com/assay/assay/internal/page"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/store"
+)
+
+func (a *app) addHTML(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.ci.html, "html", "", "also write the result to this `file`, as one page with charts")
+}
+
+// writePage does nothing without --html.
+func (a *app) writePage(p *page.Page) error {
+	if a.ci.html == "" {
+		return nil
+	}
+	if err := checkWritable(a.ci.html); err != nil {
+		return control.Refuse("cannot write the report: %w", err)
+	}
+	if err := save(a.ci.html, p.Write); err != nil {
+		return err
+	}
+	a.say("Wrote %s", a.ci.html)
+	return nil
+}
+
+func (a *app) writeReportPage(l *experiment.Ledger, r report.Report, commands []page.Command) error {
+	if a.ci.html == "" {
+		return nil
+	}
+	p, err := page.Experiment(l, r, false)
+	if err != nil {
+		return err
+	}
+	p.Commands = commands
+	return a.writePage(p)
+}
+
+func (a *app) writeExperimentPage(e *store.Experiment, analysis *control.Analysis) error {
+	return a.writeReportPage(analysis.Ledger, analysis.Report, a.reproduce(e, analysis.Ledger))
+}
+
+// retyped is the command that is running, with its own flags.
+func (a *app) retyped(cmd *cobra.Command, args []string) []page.Command {
+	words := slices.Clone(args)
+	for c := cmd; c.HasParent(); c = c.Parent() {
+		words = slices.Insert(words, 0, c.Name())
+	}
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if cmd.Root().PersistentFlags().Lookup(f.Name) != nil {
+			return
+		}
+		values := []string{f.Value.String()}
+		if list, ok := f.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			words = append(words, "--"+f.Name+"="+value)
+		}
+	})
+	return []page.Command{{Purpose: "This page was made by:", Line: a.commandLine(words...)}}
+}
+
+// flagged is nothing for a zero value.
+func flagged[T comparable](name string, value T) []string {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return []string{"--" + name, fmt.Sprint(value)}
+}
+
+// reproduce gives the commands that print an experiment's report, and that run it afresh.
+func (a *app) reproduce(e *store.Experiment, l *experiment.Ledger) []page.Command {
+	var view []string
+	if v := l.Settings.View; !l.Kind.Sequential() {
+		view = slices.Concat(flagged("scope", v.Scope), flagged("metric", v.Metric), flagged("margin", v.Margin))
+	}
+	all := []page.Command{
+		{Purpose: "Print this report from the stored trials, at no cost:", Line: a.commandLine(append([]string{"report", l.ID}, view...)...)},
+		{Purpose: "Get every trial, as JSON Lines:", Line: a.commandLine("export", l.ID)},
+	}
+	identity := fmt.Sprintf("It began on %s, with the harness %.12s and the tasks %.12s.", e.First.At.UTC().Format("2 January 2006"), l.Harness.Digest, e.TasksDigest)
+	place, err := a.place()
+	if e.Config == "" || err != nil {
+		return append(all, page.Command{Purpose: fmt.Sprintf("%s A Go program started it, with the seed %d.", identity, l.Settings.Seed)})
+	}
+	// A page is made to be shared, so its paths do not tell where the project is.
+	here, _ := filepath.Abs(".")
+	local := func(stored string) string {
+		path, _ := filepath.Rel(here, place.Resolve(stored))
+		return cmp.Or(path, stored)
+	}
+	afresh := *a
+	if afresh.files = nil; local(e.Config) != defaultFile {
+		afresh.files = []string{local(e.Config)}
+	}
+	words := slices.Concat(startWords(l, local), []string{"--seed", fmt.Sprint(l.Settings.Seed)}, flagged("budget", l.Settings.Goal.Budget), flagged("precision", l.Settings.Goal.Precision), view)
+	return append(all, page.Command{Purpose: identity + " Run it afresh, with the same seeds:", Line: afresh.commandLine(words...)})
+}
+
+// startWords are a kind's command and its own flags. The store has only digests of some files, so FILE stands for their names.
+func startWords(l *experiment.Ledger, local func(string) string) []string {
+	s := l.Settings
+	file := func(digest string) string { return map[bool]string{true: "FILE"}[digest != ""] }
+	switch {
+	case l.Admission != nil:
+		return []string{"checkpoint", "admit", l.Admission.Checkpoint}
+	case l.Kind == experiment.Tune:
+		return []string{"tune"}
+	case l.Kind == experiment.RootCause:
+		words := []string{"rca", s.Inquiry.Trial}
+		if s.Inquiry.Trial == "" {
+			words = []string{"rca", "--experiment", s.Inquiry.Experiment}
+		}
+		if s.Inquiry.Suggest {
+			words = append(words, "--suggest")
+		}
+		return slices.Concat(words, flagged("action", s.Inquiry.Action), flagged("interventions", file(s.Inquiry.Changes)))
+	case l.Kind == experiment.Gate:
+		words, limits := []string{"gate", "--baseline-ref", l.Baseline.Commit}, s.Terms.Limits
+		if l.Baseline.Commit == "" {
+			words = []string{"gate", "--baseline", local(l.Baseline.Config)}
+		}
+		if s.Terms.BaselineSuite {
+			words = append(words, "--suite", "baseline")
+		}
+		return slices.Concat(words, flagged("margin", s.Terms.Margin), flagged("screen", s.Terms.Screen), flagged("manifest", file(s.Terms.Manifest)),
+			flagged("max-usd-rise", limits.Money), flagged("max-tokens-rise", limits.Tokens), flagged("max-time-rise", limits.Time), flagged("max-ask-drop", limits.Ask))
+	}
+	words := []string{map[experiment.Kind]string{experiment.Suite: "run", experiment.Ablation: "ablate", experiment.Shapley: "shapley"}[l.Kind]}
+	if s.Goal.IsZero() {
+		words = append(words, flagged("repeats", s.Repeats)...)
+	}
+	return append(words, flagged("checkpoint", cmp.Or(l.Pin, &experiment.Pin{}).Checkpoint)...)
+}
