@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,11 +9,8 @@ import (
 	"regexp"
 	"strings"
 
-	"go.temporal.io/sdk/client"
-
 	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/control"
-	"github.com/assay/assay/internal/embedded"
 	"github.com/assay/assay/internal/project"
 	"github.com/assay/assay/internal/store"
 )
@@ -80,55 +76,6 @@ func (a *app) open(id string) (control.Place, *store.Experiment, error) {
 	}
 	e, err := place.Store.Experiment(id)
 	return place, e, err
-}
-
-// A connection is a client, and the embedded server if this process hosts it.
-type connection struct {
-	client.Client
-	close func()
-
-	// ctx also ends, with a cause, if this process should have taken over the
-	// embedded server and could not.
-	ctx context.Context
-}
-
-func (a *app) connect(ctx context.Context, place control.Place, ports cluster.Endpoints) (*connection, error) {
-	if err := place.Prepare(); err != nil {
-		return nil, err
-	}
-	prepareProcess()
-	if place.Address != "" {
-		c, err := a.dial(ctx, place)
-		if err != nil {
-			return nil, err
-		}
-		return &connection{c, c.Close, ctx}, nil
-	}
-	member, err := embedded.Join(ctx, embedded.Options{Data: place.Data, Port: ports.Port, UIPort: ports.UIPort, Log: a.log, Metrics: place.Metrics})
-	if err != nil {
-		return nil, err
-	}
-	ctx, fail := context.WithCancelCause(ctx)
-	go func() {
-		select {
-		case err := <-member.Failed:
-			fail(err)
-		case <-ctx.Done():
-		}
-	}()
-	return &connection{member.Client, func() { fail(nil); member.Close() }, ctx}, nil
-}
-
-// dial connects to an outside server.
-func (a *app) dial(ctx context.Context, place control.Place) (client.Client, error) {
-	if place.ChosenBy != "" {
-		a.say("Using the Temporal server at %s, because %s is set.", place.Address, place.ChosenBy)
-	}
-	c, err := place.Dial(ctx, a.log)
-	if errors.As(err, new(cluster.SettingsError)) {
-		err = control.Refusal{Err: err}
-	}
-	return c, err
 }
 
 // commandLine is another assay command, with the flags that this one needed to

@@ -110,3 +110,7 @@ func printLine(w io.Writer, format string, args ...any) error {
 	_, err := fmt.Fprintln(w, terminal.Text(fmt.Sprintf(format, args...)))
 	return err
 }
+
+func amount(a store.Amount) string {
+	return fmt.Sprintf("%s (%s)", report.Count(int(a.Objects), "object"), size(a.Bytes))
+}

@@ -38,7 +38,7 @@ func (t Target) dialOutside(ctx context.Context, log *zap.Logger) (client.Client
 	if t.ChosenBy != "" {
 		log.Info("using an outside Temporal server", zap.String("address", t.Address), zap.String("from", t.ChosenBy))
 	}
-	if t.KeyInTheClear() {
+	if t.keyInTheClear() {
 		log.Warn("TLS is off, so the API key crosses the network in the clear", zap.String("address", t.Address))
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)

@@ -74,8 +74,8 @@ func (t Target) loadProfile() (profile envconfig.ClientConfigProfile, err error)
 	return profile, nil
 }
 
-// KeyInTheClear reports whether an API key will be sent without TLS.
-func (t Target) KeyInTheClear() bool {
+// keyInTheClear reports whether an API key will be sent without TLS.
+func (t Target) keyInTheClear() bool {
 	return t.profile.APIKey != "" && t.profile.TLS != nil && t.profile.TLS.Disabled
 }
 

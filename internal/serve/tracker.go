@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/interceptor"
 )
 
 // The first heartbeat waits as long as the others, so a quick trial sends none.
@@ -19,30 +18,18 @@ type attempt struct {
 }
 
 // A tracker heartbeats for every activity of a worker, and knows which are running.
-type tracker struct {
-	interceptor.WorkerInterceptorBase
-	attempts sync.Map
-}
+type tracker struct{ attempts sync.Map }
 
 func (t *tracker) has(a attempt) bool {
 	_, ok := t.attempts.Load(a)
 	return ok
 }
 
-func (t *tracker) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
-	return &tracked{interceptor.ActivityInboundInterceptorBase{Next: next}, t}
-}
-
-type tracked struct {
-	interceptor.ActivityInboundInterceptorBase
-	tracker *tracker
-}
-
-func (t *tracked) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
+func (t *tracker) track(ctx context.Context, _ []any, run func() (any, error)) (any, error) {
 	info := activity.GetInfo(ctx)
 	a := attempt{info.WorkflowExecution.RunID, info.ActivityID, info.Attempt}
-	t.tracker.attempts.Store(a, nil)
-	defer t.tracker.attempts.Delete(a)
+	t.attempts.Store(a, nil)
+	defer t.attempts.Delete(a)
 
 	done := make(chan struct{})
 	defer close(done)
@@ -56,5 +43,5 @@ func (t *tracked) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteAc
 			}
 		}
 	}()
-	return t.Next.ExecuteActivity(ctx, in)
+	return run()
 }

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/worker"
 	"go.uber.org/zap"
 
@@ -70,7 +69,7 @@ func Start(w *control.Workflow, h *trial.Harness, opts Options) (*Worker, error)
 	running := &tracker{}
 	s := &Worker{presence: here, temporal: worker.New(w.Client, w.Queue, worker.Options{
 		Identity:     here.Identity,
-		Interceptors: []interceptor.WorkerInterceptor{running, &pacer{experiment: w.Experiment, monitor: opts.Monitor}},
+		Interceptors: intercept(running.track, pace(w.Experiment), measure(opts.Monitor, w.Experiment.Spec.Harness.Name)),
 		Tuner:        tuner,
 
 		MaxEagerActivityReservationsPerWorkflowTask: new(1000),

@@ -72,8 +72,8 @@ func (s *Store) remove(key string) error {
 	return s.try(func(ctx context.Context) error { return s.files.remove(ctx, key) })
 }
 
-// pages calls visit with each page of what is directly under a key.
-func (s *Store) pages(key string, visit func([]entry) error) error {
+// browse calls visit with each page of what is directly under a key.
+func (s *Store) browse(key string, visit func([]entry) error) error {
 	for token := ""; ; {
 		var page []entry
 		var next string
@@ -92,7 +92,7 @@ func (s *Store) pages(key string, visit func([]entry) error) error {
 
 // list returns the names directly under a key, sorted.
 func (s *Store) list(key string) (names []string, err error) {
-	err = s.pages(key, func(page []entry) error {
+	err = s.browse(key, func(page []entry) error {
 		for _, e := range page {
 			names = append(names, e.name)
 		}
@@ -117,7 +117,7 @@ func (s *Store) objects(key string) ([]string, error) {
 
 // walk visits everything that is stored under a key, at any depth.
 func (s *Store) walk(key string, visit func(key string, e entry) error) error {
-	return s.pages(key, func(page []entry) (err error) {
+	return s.browse(key, func(page []entry) (err error) {
 		for _, e := range page {
 			if key := path.Join(key, e.name); e.dir {
 				err = s.walk(key, visit)

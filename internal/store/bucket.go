@@ -226,30 +226,3 @@ func (r progressReader) Read(b []byte) (int, error) {
 	r.progress()
 	return r.Reader.Read(b)
 }
-
-const probeKey = "probe"
-
-// Check refuses a bucket that is missing, that denies access, or that would let a second
-// write replace the first. Every write begins with it, and once it has passed it costs nothing.
-func (s *Store) Check() error {
-	if !s.Remote() {
-		return nil
-	}
-	_, err := s.checked.get(s, probeKey, func() (bool, error) {
-		// Listing comes first because some servers make a missing bucket for a write.
-		if _, err := s.list(probeKey); err != nil {
-			return false, err
-		}
-		for range 2 {
-			err := s.tryWithin(writeSilence, func(ctx context.Context) error { return s.files.create(ctx, probeKey, []byte("written once\n")) })
-			if taken(err) {
-				return true, nil
-			} else if err != nil {
-				return false, err
-			}
-		}
-		return false, errors.Join(refuse("%s at %s ignores conditional writes (If-None-Match), so two workers could both store a trial: "+
-			"use a server that honours them", s, s.bucket.server), s.remove(probeKey))
-	})
-	return err
-}

@@ -42,12 +42,6 @@ func (s *Store) checkVacant(id string) error {
 	return refuse("%s holds a part of an experiment %q, from a delete or a copy that has not finished: finish the copy, or run `assay delete %[2]s`", s, id)
 }
 
-// An Amount is some objects and their size.
-type Amount struct {
-	Objects int64 `json:"objects"`
-	Bytes   int64 `json:"bytes"`
-}
-
 // Delete removes an experiment that is not running, and the inputs that no other uses. It
 // also finishes a deletion that was cut short. Checkpoints and the catalogue stay.
 func (s *Store) Delete(ctx context.Context, id string) (removed Amount, err error) {
@@ -173,7 +167,7 @@ type remover struct {
 func (r *remover) removeAll(under string, match func(key string) bool, deep bool) error {
 	s := r.store
 	var dirs []string
-	err := s.pages(under, func(page []entry) error {
+	err := s.browse(under, func(page []entry) error {
 		for entries := range slices.Chunk(page, 1000) {
 			if err := r.ctx.Err(); err != nil {
 				return err

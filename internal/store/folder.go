@@ -132,3 +132,10 @@ func Sync(path string) error {
 	}
 	return errors.Join(file.Sync(), file.Close())
 }
+
+// Tidy removes what writers that were killed long ago left half-written.
+func (s *Store) Tidy() {
+	if !s.Remote() {
+		s.folder.tidy()
+	}
+}

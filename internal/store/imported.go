@@ -95,10 +95,3 @@ func (s *Store) Home(digest, path string) (string, error) {
 	home, _, err := put(s, "homes/"+digest, path)
 	return home, err
 }
-
-// Tidy removes what writers that were killed long ago left half-written.
-func (s *Store) Tidy() {
-	if !s.Remote() {
-		s.folder.tidy()
-	}
-}

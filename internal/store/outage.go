@@ -17,13 +17,6 @@ var (
 	ErrFull = errors.New("the store's disk is full")
 )
 
-// A Refusal is an error in what was asked of a store, or in how it is set up.
-type Refusal struct{ error }
-
-func (r Refusal) Unwrap() error { return r.error }
-
-func refuse(format string, args ...any) error { return Refusal{fmt.Errorf(format, args...)} }
-
 func passing(err error) bool { return errors.Is(err, ErrAway) || errors.Is(err, ErrFull) }
 
 func taken(err error) bool { return errors.Is(err, fs.ErrExist) }
@@ -208,41 +201,4 @@ func (o *outage) calm() time.Duration {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return time.Since(o.lastLong)
-}
-
-// A turn keeps many goroutines from all making the same request. It guards no data.
-type turn chan struct{}
-
-func newTurn() turn { return make(turn, 1) }
-
-// take waits for a turn. One who is in a hurry goes ahead without it, since its
-// holder may be waiting out an outage.
-func (s *Store) take(t turn) (release func()) {
-	select {
-	case t <- struct{}{}:
-		return func() { <-t }
-	case <-s.hurry.Done():
-		return func() {}
-	}
-}
-
-// A memo keeps what has been read, which never changes. It keeps no error.
-type memo[K comparable, V any] struct {
-	values, turns sync.Map
-}
-
-func (m *memo[K, V]) get(s *Store, key K, load func() (V, error)) (V, error) {
-	if value, ok := m.values.Load(key); ok {
-		return value.(V), nil
-	}
-	t, _ := m.turns.LoadOrStore(key, newTurn())
-	defer s.take(t.(turn))()
-	if value, ok := m.values.Load(key); ok {
-		return value.(V), nil
-	}
-	value, err := load()
-	if err == nil {
-		m.values.Store(key, value)
-	}
-	return value, err
 }

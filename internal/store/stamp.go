@@ -29,6 +29,3 @@ func (e *Experiment) Stamp() (string, error) {
 	}
 	return stamp, err
 }
-
-// Answered lists the ids of the trials that have an answer, sorted.
-func (e *Experiment) Answered() ([]string, error) { return e.store.objects(e.key("answers")) }

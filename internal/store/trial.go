@@ -1,8 +1,6 @@
 package store
 
 import (
-	"crypto/rand"
-	"strings"
 	"sync"
 
 	"github.com/assay/assay/harness"
@@ -128,41 +126,5 @@ func (e *Experiment) faultKey(scoring string, epoch int, trialID string) string 
 
 func (e *Experiment) answerKey(trialID string) string { return e.key("answers/%s", trialID) }
 
-// firstScoring scores by the oracles that the tasks were frozen with.
-const firstScoring = "first"
-
-type scoringRecord struct {
-	ScorerVersion int `json:"scorerVersion"`
-
-	// Oracles has one entry for each task.
-	Oracles []*harness.Oracle `json:"oracles"`
-}
-
-// NewScoring stores corrected oracles, one for each task, and returns the name
-// of their scoring. It is not in force until an event names it.
-func (e *Experiment) NewScoring(scorerVersion int, oracles []*harness.Oracle) (string, error) {
-	name := strings.ToLower(rand.Text()[:12])
-	_, _, err := put(e.store, e.key("scorings/%s/oracles", name), scoringRecord{scorerVersion, oracles})
-	return name, err
-}
-
-// Scored returns the spec with the oracles of the given scoring. The caller
-// must not change it.
-func (e *Experiment) Scored(scoring string) (*experiment.Spec, error) {
-	frozen, err := e.Frozen()
-	if err != nil || scoring == firstScoring {
-		return frozen, err
-	}
-	return e.specs.get(e.store, scoring, func() (*experiment.Spec, error) {
-		record, err := get[scoringRecord](e.store, e.key("scorings/%s/oracles", scoring))
-		if err != nil {
-			return nil, err
-		}
-		spec := *frozen
-		spec.Tasks = append([]harness.Task(nil), frozen.Tasks...)
-		for i, oracle := range record.Oracles {
-			spec.Tasks[i].Oracle = oracle
-		}
-		return &spec, nil
-	})
-}
+// Answered lists the ids of the trials that have an answer, sorted.
+func (e *Experiment) Answered() ([]string, error) { return e.store.objects(e.key("answers")) }

@@ -67,3 +67,9 @@ func classify(key string) (id, kind string) {
 	}
 	return "", "other"
 }
+
+// An Amount is some objects and their size.
+type Amount struct {
+	Objects int64 `json:"objects"`
+	Bytes   int64 `json:"bytes"`
+}

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 )
 
 // Changes are what an agent did to its workspace, counted from the end of set-up.
@@ -34,12 +32,6 @@ type File struct {
 	Gone bool        `json:"gone,omitempty"`
 	Mode fs.FileMode `json:"mode,omitempty"`
 	Data []byte      `json:"data,omitempty"` // a file's content, or a link's target
-}
-
-// IsAt reports whether a folder holds a store.
-func IsAt(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, "id"+suffix))
-	return err == nil
 }
 
 // An archive is stored in parts of this size, so that it need not fit in memory.

@@ -14,7 +14,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -113,9 +112,6 @@ func (s *Server) Kill() {
 		_ = s.cmd.Wait()
 	}
 }
-
-// Signal can freeze the server, and wake it.
-func (s *Server) Signal(signal syscall.Signal) { require.NoError(s.t, s.cmd.Process.Signal(signal)) }
 
 // URL names a store in the bucket, for a process that has [Env].
 func (s *Server) URL(prefix string) string { return url(s.Endpoint, prefix) }
