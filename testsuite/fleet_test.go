@@ -44,7 +44,7 @@ func TestFleetFaultsChangeNoOutcome(t *testing.T) {
 	faults := map[string]func(*fleet){
 		"workers-lost": workersAreKilledAndFrozen,
 		"store-away":   storeIsAway,
-		"restarts":     func(f *fleet) { binaryIsReplaced(f); temporalIsKilled(f) },
+		"restarts":     func(f *fleet) { binaryIsReplaced(f); storeIsFull(f); temporalIsKilled(f) },
 	}
 	// A trial's id depends on the agent's URL, so all the sweeps call the same one.
 	agents := map[string]*gatekeeper{"calm": {open: true}}
@@ -217,6 +217,19 @@ func storeIsAway(f *fleet) {
 	require.Equal(f, fleetTrials, f.agent.total(), "an answer waits for the store")
 }
 
+func storeIsFull(f *fleet) {
+	f.bucket.Break(s3test.Full(http.StatusInsufficientStorage, "XMinioStorageFull"))
+	f.agent.release(f.agent.pin(func(*keptCall) bool { return true }), false)
+	f.until("the follower knows", func() bool { return f.follower.said("which may be full") })
+	f.until("a worker is unhealthy", func() bool {
+		_, why := fetch(f.TB.(*testing.T), "GET", "http://"+f.workers["new-a"].Metrics+"/healthz")
+		return strings.Contains(why, "waiting to write")
+	})
+	require.False(f, f.workers["new-a"].says("the store's disk is full").said("The store is back"))
+	f.bucket.Break(nil)
+	f.untilAtWork("new-a", "new-b", "new-c")
+}
+
 var older = flag.String("older", "", "an earlier build of assay, whose running sweep this one takes over")
 
 // binaryIsReplaced shows that nothing ties a sweep to a program's path or checksum. Without
@@ -241,7 +254,7 @@ func binaryIsReplaced(f *fleet) {
 		machine := old.exits(0).p.with("WORKER=new-" + name)
 		machine.binary = f.binary
 		delete(f.workers, name)
-		f.workers["new-"+name] = machine.stand(f.at("worker")...)
+		f.workers["new-"+name] = machine.stand(f.at("worker", "--metrics-address", "127.0.0.1:0")...)
 	}
 	f.follower.kill()
 	f.follower = f.start(f.at("resume", "x", "--no-worker", "--json")...)

@@ -1,7 +1,9 @@
 package testsuite_test
 
 import (
+	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"syscall"
@@ -37,6 +39,20 @@ func TestShutdownIsNotTheAgentsError(t *testing.T) {
 		_ = syscall.Kill(pid, syscall.SIGTERM) // it may be gone already
 	}
 	require.Equal(t, experiment.Counts{Planned: 1, Pending: 1}, c.exits(130).report().Trials)
+}
+
+func TestAClosedPipePauses(t *testing.T) {
+	p := emptyProject(t).scripted("", "held")
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	require.NoError(t, reader.Close())
+	defer writer.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, assay, "run", "--id", "x")
+	cmd.Dir, cmd.Stderr = p.dir, writer
+	require.EqualError(t, cmd.Run(), "exit status 130")
+	require.Equal(t, "paused", p.status("x").State)
 }
 
 func TestOneServerRunsAnExperimentAtATime(t *testing.T) {
@@ -80,9 +96,11 @@ func TestUnusableDatabaseLosesNoExperiment(t *testing.T) {
 		p.write(database+"temporal.db", content)
 		require.NotContains(t, p.run(4, "resume", "x").says("move that folder away").stderr.String(), "[Fx]")
 	}
-	p.edit(database+"schema.json", `"formatVersion":1`, `"formatVersion":2`)
-	p.run(4, "run", "--id", "new").says("use the Assay that wrote it")
+	p.edit(database+"schema.json", `"execution":"`, `"execution":"9`)
+	p.run(2, "run", "--id", "new").says("use the Assay that wrote it")
 	require.Equal(t, "paused", p.status("new").State)
+	p.edit(database+"schema.json", `"formatVersion":1`, `"formatVersion":2`)
+	p.run(2, "resume", "x").says("use a newer Assay")
 	p.remove(database + "schema.json")
 	p.run(4, "resume", "x").says("move that folder away")
 

@@ -128,7 +128,7 @@ func interruptEndsTheWait(p *project, server *s3test.Server) {
 	p.untilCalls(1)
 	var hung atomic.Int64
 	proxy.Break(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		if strings.Contains(r.URL.Query().Get("prefix"), "nothing") {
+		if strings.Contains(r.URL.String(), "nothing") {
 			hung.Add(1)
 		}
 		s3test.Hang(w, r, server)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/internal/store"
@@ -56,4 +57,35 @@ func TestStoreForgetsADeletedExperiment(t *testing.T) {
 	}
 	server.kill()
 	require.Equal(t, 2+3+6+6, p.calls())
+}
+
+func TestStoreCopiedIntoANewDataFolderIsIgnoredByGit(t *testing.T) {
+	p := emptyProject(t)
+	s, err := store.Open(p.path("theirs"))
+	require.NoError(t, err)
+	_, err = s.ID()
+	require.NoError(t, err)
+	p.run(0, "store", "copy", "theirs", ".assay/store")
+	require.Equal(t, "*\n", p.contents(".assay/.gitignore"))
+}
+
+func TestStoreAndDataFolderOfANewerAssayAreRefused(t *testing.T) {
+	p := emptyProject(t).scripted("", "ok")
+	const newer = `{"formatVersion": 2, "port": "of another shape", "value": []}`
+	compressor, err := zstd.NewWriter(nil)
+	require.NoError(t, err)
+	for file, text := range map[string]string{
+		"store/id.json.zst":             string(compressor.EncodeAll([]byte(newer), nil)),
+		"temporal/endpoints.json":       newer,
+		"temporal/database/schema.json": newer,
+		"workers/.format-2":             "",
+	} {
+		p.remove(".assay")
+		p.write(".assay/"+file, text)
+		for _, command := range []string{"run", "serve"} {
+			p.run(2, command).says("has format version 2, and this Assay reads up to 1: use a newer Assay")
+		}
+		require.Equal(t, text, p.contents(".assay/"+file))
+	}
+	require.Zero(t, p.calls())
 }

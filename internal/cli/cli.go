@@ -64,7 +64,7 @@ type app struct {
 
 // Main runs the command and returns its exit status.
 func Main(args []string, stdout, stderr io.Writer) int {
-	a := &app{stdout: stdout, stderr: zapcore.Lock(zapcore.AddSync(stderr))}
+	a := &app{stdout: stdout, stderr: stderr}
 	if file, ok := stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		a.tty = file
 	}

@@ -2,11 +2,17 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"io"
 	"os"
 	"os/signal"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"go.uber.org/zap/zapcore"
+	"golang.org/x/sys/unix"
 )
 
 // Where nobody can press Ctrl-C again, trials in flight get this long to finish.
@@ -20,7 +26,8 @@ type drain struct {
 }
 
 // catchInterrupts returns a context that the first interrupt ends. The second
-// ends the app's patience, and the third the process.
+// ends the app's patience, and the third the process. A standard error that nobody reads
+// any more counts as a first one.
 func (a *app) catchInterrupts() (ctx context.Context, release func()) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
@@ -35,29 +42,58 @@ func (a *app) catchInterrupts() (ctx context.Context, release func()) {
 		// The agent may have had its signal a moment before this process.
 		return !sleep(ctx, 100*time.Millisecond) && time.Since(interruptedAt) < unattendedGrace
 	}
+	unread := make(chan os.Signal, 1)
+	a.stderr = zapcore.Lock(zapcore.AddSync(watchPipe(a.stderr, sync.OnceFunc(func() { unread <- syscall.SIGPIPE }))))
 	go func() {
 		defer signal.Stop(signals)
 		defer giveUp()
+		var first os.Signal
 		select {
 		case <-patience.Done():
 			return
-		case first := <-signals:
-			interruptedAt = time.Now()
-			if limit := a.drain.limit.Load(); limit != nil && first == syscall.SIGTERM {
-				a.drain.begun.Store(true)
-				a.say("Draining: this worker takes no new trials, and gives those in flight %v.", *limit)
-				time.AfterFunc(*limit, giveUp)
-			} else if a.tty == nil || first != os.Interrupt {
-				time.AfterFunc(unattendedGrace, giveUp)
-			}
-			interrupt()
+		case first = <-signals:
+		case first = <-unread:
 		}
+		interruptedAt = time.Now()
+		if limit := a.drain.limit.Load(); limit != nil && first == syscall.SIGTERM {
+			a.drain.begun.Store(true)
+			a.say("Draining: this worker takes no new trials, and gives those in flight %v.", *limit)
+			time.AfterFunc(*limit, giveUp)
+		} else if a.tty == nil || first != os.Interrupt {
+			time.AfterFunc(unattendedGrace, giveUp)
+		}
+		interrupt()
 		select {
 		case <-patience.Done():
 		case <-signals:
 		}
 	}()
 	return ctx, func() { interrupt(); giveUp() }
+}
+
+// watchPipe calls broken when a file turns out to be a pipe with no reader. Go would end
+// the process there, and leave its experiment running, but only for descriptors 1 and 2.
+// So it writes to a copy. SIGPIPE itself is no use, since agents' pipes raise it too.
+func watchPipe(w io.Writer, broken func()) io.Writer {
+	if file, ok := w.(*os.File); ok {
+		if copied, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 3); err == nil {
+			return pipe{os.NewFile(uintptr(copied), file.Name()), broken}
+		}
+	}
+	return w
+}
+
+type pipe struct {
+	file   *os.File
+	broken func()
+}
+
+func (p pipe) Write(b []byte) (int, error) {
+	n, err := p.file.Write(b)
+	if errors.Is(err, syscall.EPIPE) {
+		p.broken()
+	}
+	return n, err
 }
 
 // sayWaiting explains the wait that follows an interrupt.

@@ -32,6 +32,7 @@ func (a *app) watch(ctx context.Context, workflow *control.Workflow, serving boo
 	defer finish()
 	ahead := horizon{experiment: workflow.Experiment}
 
+	var last experiment.Counts
 	for wait, told := barInterval, ""; sleep(watching, wait); wait = interval {
 		query, cancel := context.WithTimeout(watching, queryTimeout)
 		trials, err := workflow.Progress(query)
@@ -39,7 +40,11 @@ func (a *app) watch(ctx context.Context, workflow *control.Workflow, serving boo
 		switch {
 		case err == nil && trials.Planned > 0:
 			show(ahead.widen(trials))
-			told = ""
+			if trials != last || serving {
+				last, told = trials, ""
+			} else {
+				a.tell(&told, stall(watching, workflow))
+			}
 		case err == nil || watching.Err() != nil:
 		case unreachable(watching, workflow):
 			a.tell(&told, "Temporal is not answering. The experiment goes on when it does.")
@@ -65,7 +70,7 @@ func (a *app) watch(ctx context.Context, workflow *control.Workflow, serving boo
 
 // tell says a line, unless it is the last that was told.
 func (a *app) tell(last *string, line string) {
-	if line != *last {
+	if line != *last && line != "" {
 		a.say("%s", line)
 	}
 	*last = line
@@ -100,6 +105,15 @@ func (a *app) absence(place control.Place, e *store.Experiment) string {
 		return fmt.Sprintf(unknown, err)
 	}
 	return why + " Start one with: " + a.commandLine("worker")
+}
+
+func stall(ctx context.Context, workflow *control.Workflow) string {
+	asking, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	if why := workflow.Stall(asking); why != "" {
+		return fmt.Sprintf("%s is held up: %s.", workflow.Experiment.ID(), why)
+	}
+	return ""
 }
 
 func unreachable(ctx context.Context, workflow *control.Workflow) bool {

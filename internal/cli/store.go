@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/control"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/store"
@@ -54,6 +56,12 @@ It refuses while an experiment is running, and exits 4 if anything is damaged or
 				}
 				if stores[i] = s; s.Remote() {
 					stores[i] = s.Patiently(cmd.Context(), a.say)
+				}
+			}
+			// A data folder that the copy made would not be ignored by git.
+			if data := filepath.Dir(stores[1].Dir()); filepath.Base(data) == control.DataFolder {
+				if err := (control.Place{Target: cluster.Target{Data: data}}).PrepareData(); err != nil {
+					return err
 				}
 			}
 			done, err := store.Copy(cmd.Context(), stores[0], stores[1], func(id string) { a.say("Copying %s", id) })

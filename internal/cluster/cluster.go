@@ -52,6 +52,9 @@ func (t Target) Dial(ctx context.Context, log *zap.Logger) (client.Client, error
 	if t.Address != "" {
 		return t.dialOutside(ctx, log)
 	}
+	if err := CheckVersions(t.Data); err != nil {
+		return nil, err
+	}
 	c, err := client.DialContext(ctx, client.Options{
 		HostPort: hostTarget, Namespace: t.NamespaceName(), Logger: sdkLogger{log.Sugar()}, MetricsHandler: t.Metrics,
 		ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}, DialOptions: t.hostOptions()},

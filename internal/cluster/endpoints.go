@@ -1,11 +1,16 @@
 package cluster
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+
+	"github.com/assay/assay/internal/presence"
+	"github.com/assay/assay/internal/store"
 )
 
 // Dir is where a data folder keeps its embedded server's files.
@@ -29,6 +34,8 @@ func (e Endpoints) History(id string) string {
 	return fmt.Sprintf("%s/namespaces/%s/workflows/%s", e.UI(), DefaultNamespace, url.PathEscape(id))
 }
 
+const endpointsVersion = 1
+
 func endpointsPath(data string) string { return filepath.Join(Dir(data), "endpoints.json") }
 
 // ReadEndpoints returns what the latest host of a data folder published.
@@ -37,12 +44,20 @@ func ReadEndpoints(data string) (e Endpoints, err error) {
 	if err == nil {
 		err = json.Unmarshal(text, &e)
 	}
-	return e, err
+	return e, cmp.Or(store.CheckVersion(endpointsPath(data), e.FormatVersion, endpointsVersion), err)
+}
+
+// CheckVersions refuses a data folder whose host or workers speak a newer format.
+func CheckVersions(data string) error {
+	if _, err := ReadEndpoints(data); errors.As(err, new(store.Refusal)) { // the next host mends any other fault
+		return err
+	}
+	return presence.Check(data)
 }
 
 // Publish tells other processes where to connect. Only the host calls it.
 func (e Endpoints) Publish(data string) error {
-	e.FormatVersion = 1
+	e.FormatVersion = endpointsVersion
 	text, err := json.Marshal(e)
 	if err != nil {
 		return err

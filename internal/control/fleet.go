@@ -51,6 +51,7 @@ type Objection string
 const (
 	OtherStore   Objection = "sees another store; give both the same --store"
 	OtherHarness Objection = "has another version of the harness"
+	Stalled      Objection = "has been waiting for the store, which may be full; its log says why"
 )
 
 func objectionQueue(queue string) string { return queue + ":objections" }
@@ -83,6 +84,13 @@ func (w *Workflow) Absence(ctx context.Context) (string, error) {
 		why += ": " + List(objections)
 	}
 	return why + ".", err
+}
+
+// Stall says which workers have lately been waiting for the store, if any have. A store
+// that takes no writes can record no pause, and looks well to whoever only reads it.
+func (w *Workflow) Stall(ctx context.Context) string {
+	objections, _ := w.pollers(ctx, objectionQueue(w.Queue)) // it is only advice
+	return List(slices.DeleteFunc(objections, func(o string) bool { return !strings.HasSuffix(o, string(Stalled)) }))
 }
 
 // ErrOlderCopy means that a store has an experiment's id and its own, and lacks what has happened since.

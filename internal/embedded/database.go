@@ -46,8 +46,12 @@ func prepareDatabase(dir string) (*config.SQL, error) {
 	if err == nil {
 		err = json.Unmarshal(text, &found)
 	}
+	if err := store.CheckVersion(dir, found.FormatVersion, currentSchema.FormatVersion); err != nil {
+		return nil, fmt.Errorf("%w, or %s", err, remedy)
+	}
 	if err == nil && found != currentSchema {
-		return nil, fmt.Errorf("%s has the schema %+v, and this Assay reads %+v: use the Assay that wrote it, or %s", dir, found, currentSchema, remedy)
+		return nil, store.Refusal{Err: fmt.Errorf("%s has Temporal's schemas %.20q and %.20q, and this Assay reads %q and %q: use the Assay that wrote it, or %s",
+			dir, found.Execution, found.Visibility, currentSchema.Execution, currentSchema.Visibility, remedy)}
 	}
 	// A power cut can undo the last transactions. The store has synced all that
 	// was paid for, so they are only done again.

@@ -54,6 +54,9 @@ type Member struct {
 
 // Join returns once the data folder's server answers, whoever hosts it.
 func Join(ctx context.Context, opts Options) (*Member, error) {
+	if err := cluster.CheckVersions(opts.Data); err != nil {
+		return nil, err
+	}
 	if err := os.MkdirAll(cluster.Dir(opts.Data), 0o700); err != nil {
 		return nil, err
 	}

@@ -28,6 +28,16 @@ func (m *Monitor) Report(what string, answered bool) {
 	}
 }
 
+// Stall notes whether the worker is waiting to write to a store that it can read.
+func (m *Monitor) Stall(stalled bool) {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.stalled = stalled
+}
+
 // Drain notes that the worker is leaving.
 func (m *Monitor) Drain() {
 	if m == nil {
@@ -44,6 +54,9 @@ func (m *Monitor) health() (err error) {
 	defer m.mu.Unlock()
 	if m.draining {
 		return errors.New("it is draining")
+	}
+	if m.stalled {
+		err = errors.New("it is waiting to write to the store")
 	}
 	for _, what := range slices.Sorted(maps.Keys(m.answered)) {
 		if time.Since(m.answered[what]) > staleAfter {

@@ -26,7 +26,8 @@ type Monitor struct {
 	mu       sync.Mutex
 	answered map[string]time.Time // zero after a failure
 	spent    map[string]time.Time // when each experiment's was last set
-	draining bool
+
+	stalled, draining bool
 }
 
 // New returns a monitor that is unhealthy until [Temporal] and the [Store] have answered.

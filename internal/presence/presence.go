@@ -10,9 +10,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"github.com/assay/assay/internal/store"
 )
 
 // A role is the id of the experiment being served, or one of these, which no
@@ -31,16 +34,45 @@ type Presence struct {
 	lock *flock.Flock
 }
 
+// Lock files hold nothing, so that a full disk can take them. An empty file beside their
+// folders gives the version of this arrangement in its name.
+const (
+	formatVersion = 1
+	formatPrefix  = ".format-"
+)
+
+// Check refuses a data folder whose processes make themselves known in a newer way.
+// They would be taken for dead, and their trials paid for twice.
+func Check(data string) error {
+	dir := roleDir(data, "")
+	files, _ := os.ReadDir(dir) // with no folder there is nobody, and Announce meets any other fault
+	for _, file := range files {
+		if number, ok := strings.CutPrefix(file.Name(), formatPrefix); ok {
+			version, _ := strconv.Atoi(number) // any other name says nothing
+			if err := store.CheckVersion(dir, version, formatVersion); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func roleDir(data, role string) string { return filepath.Join(data, "workers", role) }
 
 // Announce takes up a role.
 func Announce(data, role string) (*Presence, error) {
+	if err := Check(data); err != nil {
+		return nil, err
+	}
 	host, _ := os.Hostname() // the random part alone makes the identity unique
 	p := &Presence{
 		Identity: fmt.Sprintf("%d@%s-%s", os.Getpid(), host, strings.ToLower(rand.Text()[:8])),
 		dir:      roleDir(data, role),
 	}
 	if err := os.MkdirAll(p.dir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(roleDir(data, formatPrefix+strconv.Itoa(formatVersion)), nil, 0o600); err != nil {
 		return nil, err
 	}
 	p.lock = flock.New(filepath.Join(p.dir, p.Identity))

@@ -108,6 +108,7 @@ func (s *Stand) Run(ctx, patience context.Context) error {
 		defer close(listings)
 		every(ctx, scanInterval(s.Store), func() {
 			ids, err := s.Store.IDs()
+			s.Monitor.Stall(err == nil && s.Store.Stalled())
 			if s.report(ctx, monitor.Store, err); err == nil && len(listings) == 0 {
 				slices.Sort(ids)
 				s.listed.Store(&ids)

@@ -107,6 +107,13 @@ func Start(w *control.Workflow, h *trial.Harness, opts Options) (*Worker, error)
 			}
 		})
 	})
+	s.tending.Go(func() {
+		every(tending, time.Second, func() {
+			if w.Experiment.Store().Stalled() {
+				control.Stalled.Raise(tending, w.Client, w.Place.NamespaceName(), w.Queue, here.Identity)
+			}
+		})
+	})
 	r := &reclaimer{workflow: w, presence: here, running: running, log: log}
 	s.tending.Go(func() { every(tending, tick, func() { r.tend(tending) }) })
 	s.tending.Go(func() { every(tending, companyInterval, func() { share.lookAround(tending, w, here) }) })

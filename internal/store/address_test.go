@@ -49,6 +49,8 @@ func TestBadURLsAreRefusedWithoutTheirSecrets(t *testing.T) {
 		"s3://b?endpoint=http://key:hunter2@127.0.0.1": "no credentials in it",
 		"s3://b/%zz?hunter2":                           "not a valid URL",
 		"gs://b/x?key=hunter2":                         "gs://",
+		"s3:/b/x":                                      "must name a bucket",
+		"S3:b":                                         "must name a bucket",
 		"s3:///x":                                      "must name a bucket",
 		"s3://127.0.0.1:9000/b":                        "?endpoint=",
 		"s3://b/x/../y":                                "prefix",

@@ -61,6 +61,11 @@ func (s *Store) create(key string, data []byte) error {
 }
 
 func (s *Store) read(key string) (data []byte, err error) {
+	if key != idKey+suffix {
+		if err := s.recognise(); err != nil {
+			return nil, err
+		}
+	}
 	err = s.try(func(ctx context.Context) (err error) {
 		data, err = s.files.read(ctx, key)
 		return err
@@ -74,6 +79,9 @@ func (s *Store) remove(key string) error {
 
 // browse calls visit with each page of what is directly under a key.
 func (s *Store) browse(key string, visit func([]entry) error) error {
+	if err := s.recognise(); err != nil {
+		return err
+	}
 	for token := ""; ; {
 		var page []entry
 		var next string

@@ -182,6 +182,9 @@ func (b *bucket) explain(ctx context.Context, key string, err error) error {
 		err = &fs.PathError{Op: "get", Path: b.path(key), Err: fs.ErrNotExist}
 	case status == http.StatusPreconditionFailed:
 		err = &fs.PathError{Op: "put", Path: b.path(key), Err: fs.ErrExist}
+	// MinIO and Ceph end the codes of a spent quota alike, and give them other statuses.
+	case status == http.StatusInsufficientStorage, strings.HasSuffix(code, "QuotaExceeded"):
+		return fmt.Errorf("%w: %s at %s: %s", ErrFull, b.path(""), b.server, said)
 	case status == http.StatusNotImplemented:
 		return refuse("%s lacks a request that a store needs, most likely conditional writes (%s, for %s)", b.server, said, b.path(key))
 	case ctx.Err() != nil:

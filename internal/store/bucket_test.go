@@ -88,6 +88,29 @@ func TestBucketFaults(t *testing.T) {
 		}
 	})
 
+	for code, status := range map[string]int{"XMinioStorageFull": 507, "XMinioAdminBucketQuotaExceeded": 400, "QuotaExceeded": 403} {
+		t.Run("a full one, by "+code, func(t *testing.T) {
+			t.Parallel()
+			proxy := server.Proxy()
+			e := plan(t, open(t, proxy.URL(code)), "x", 1, harness.Task{ID: "t"})
+			proxy.Break(s3test.Full(status, code))
+			said, kept := make(chan string, 100), make(chan error)
+			patient := e.Patiently(t.Context(), func(format string, args ...any) { said <- fmt.Sprintf(format, args...) })
+			go func() {
+				_, err := patient.PutAnswer("t", Answer{Error: "paid for"})
+				kept <- err
+			}()
+			require.Contains(t, <-said, "the store's disk is full: s3://assay/"+code)
+			_, err := patient.Standing()
+			require.NoError(t, err)
+			require.Empty(t, said, "a read is no sign of room")
+
+			proxy.Break(nil)
+			require.NoError(t, <-kept)
+			require.Contains(t, <-said, "The store is back")
+		})
+	}
+
 	for name, fault := range map[string]s3test.Fault{"503": s3test.Unavailable, "drop": s3test.Drop, "hang": s3test.Hang} {
 		t.Run("an outage by "+name, func(t *testing.T) {
 			t.Parallel()

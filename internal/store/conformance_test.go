@@ -3,9 +3,11 @@ package store
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"maps"
@@ -50,6 +52,9 @@ func conform(t *testing.T, r rig) {
 		"long lists are whole":                  longListsAreWhole,
 		"files come back whole":                 filesComeBackWhole,
 		"damage is named and never counted":     damageIsNamed,
+		"a lost event is named":                 lostEventIsNamed,
+		"every newer format is refused":         newerFormatsAreRefused,
+		"others' files are left alone":          othersFilesAreLeftAlone,
 		"a dead process's spending counts":      deadSpendingCounts,
 		"a copy goes there and back":            copyGoesThereAndBack,
 		"a copy replaces nothing":               copyReplacesNothing,
@@ -235,6 +240,104 @@ func damageIsNamed(t *testing.T, r rig) {
 	_, err = e.store.Delete(t.Context(), "x")
 	require.NoError(t, err)
 	require.Empty(t, keys(t, e.store, "experiments"))
+}
+
+func lostEventIsNamed(t *testing.T, r rig) {
+	e := paused(t, open(t, r.location(t)), "x", "t")
+	setState(t, e, experiment.Cancelled)
+	require.NoError(t, e.store.remove(e.eventKey(1)+suffix))
+	lost := e.store.files.path(e.eventKey(1)+suffix) + " is missing"
+	_, err := reopen(t, e).Standing()
+	require.ErrorContains(t, err, lost)
+	done := copyAll(t, e.store, open(t, folders.location(t)))
+	require.Empty(t, done.Experiments)
+	require.Contains(t, done.Problems[0], lost)
+}
+
+func newerFormatsAreRefused(t *testing.T, r rig) {
+	location := r.location(t)
+	s := open(t, location)
+	paused(t, s, "x", "t")
+	paused(t, s, "y", "t")
+	newer := encoder.EncodeAll([]byte(`{"formatVersion": 2, "value": [["of another shape"]]}`), nil)
+	refused := func(key string, err error) {
+		require.ErrorAs(t, err, new(Refusal), key)
+		require.ErrorContains(t, err, s.files.path(key)+" has format version 2, and this Assay reads up to 1: use a newer Assay")
+	}
+	readAll := func() error {
+		s, err := Open(location)
+		if err != nil {
+			return err
+		}
+		e, err := s.Experiment("x")
+		if err != nil {
+			return err
+		}
+		_, errSnapshot := e.Snapshot()
+		_, errSpending := e.Spending()
+		return cmp.Or(errSnapshot, errSpending)
+	}
+
+	// One object of each kind that a report reads. The last batch is the one with no segment.
+	last := map[string]string{}
+	for _, key := range keys(t, s, "") {
+		if id, kind := classify(key); id != "y" && !slices.Contains([]string{"answers", "schedules", "workspaces", "other", reserveKey}, kind) {
+			last[kind] = key + suffix
+		}
+	}
+	require.Len(t, last, 7, last)
+	for kind, key := range last {
+		data := newer
+		if kind == "spending" && !s.Remote() {
+			const line = `{"formatVersion": 2, "value": []}`
+			key, data = strings.TrimSuffix(key, suffix), fmt.Appendf(nil, "%08x %s\n", crc32.ChecksumIEEE([]byte(line)), line)
+		}
+		whole, err := s.read(key)
+		require.NoError(t, err)
+		r.overwrite(s, key, data)
+		refused(key, readAll())
+		r.overwrite(s, key, whole)
+	}
+	require.NoError(t, readAll())
+
+	// It is not deleted as if it were damaged, and keeps the tasks that it may need.
+	r.overwrite(s, recordKey("x")+suffix, newer)
+	_, err := s.Delete(t.Context(), "x")
+	refused(recordKey("x")+suffix, err)
+	_, err = s.Delete(t.Context(), "y")
+	require.NoError(t, err)
+	require.Len(t, keys(t, s, "tasks"), 1)
+
+	// A newer layout is not taken for an empty store, nor written to.
+	r.overwrite(s, idKey+suffix, newer)
+	for _, use := range []func(*Store) error{
+		func(s *Store) error { _, err := s.IDs(); return err },
+		func(s *Store) error { _, err := s.Experiment("none"); return err },
+		func(s *Store) error { return s.PutCheckpoint("c", []byte("{}")) },
+	} {
+		fresh, err := Open(location)
+		if err == nil {
+			err = use(fresh)
+		}
+		refused(idKey+suffix, err)
+	}
+}
+
+func othersFilesAreLeftAlone(t *testing.T, r rig) {
+	s, theirs := open(t, r.location(t)), []string{"experiments/x/notes.txt", "staging/draft"}
+	for _, key := range append(theirs, "staging/"+stagedName+"1") {
+		require.NoError(t, s.create(key, []byte("text")))
+		if old := time.Now().AddDate(0, -1, 0); !s.Remote() {
+			require.NoError(t, os.Chtimes(s.files.path(key), old, old))
+		}
+	}
+	_, err := s.Delete(t.Context(), "x")
+	require.ErrorContains(t, err, "notes.txt is not Assay's")
+	_, _, err = s.Create(experiment.Spec{ID: "x"}, "", 1)
+	require.ErrorContains(t, err, "notes.txt is not Assay's")
+	plan(t, s, "y", 1, harness.Task{ID: "t"})
+	require.Subset(t, keys(t, s, ""), theirs)
+	require.Equal(t, s.Remote(), len(keys(t, s, stagingKey)) == 2, "what a killed writer left in a folder is removed")
 }
 
 // spendAndWait is a process that has paid for one attempt, and has two more open.

@@ -88,6 +88,9 @@ func (c *copier) prepare() (experiments []*Experiment, err error) {
 		if err == nil {
 			event, err = e.Latest()
 		}
+		if err == nil {
+			err = e.checkLog()
+		}
 		switch {
 		case errors.Is(err, ErrNoExperiment):
 		case isDamage(err):

@@ -39,14 +39,28 @@ func (s *Store) checkVacant(id string) error {
 	if _, whole, err := lookup[Record](s, recordKey(id)); whole || err != nil {
 		return err
 	}
+	if err := s.checkOwn(id); err != nil {
+		return err
+	}
 	return refuse("%s holds a part of an experiment %q, from a delete or a copy that has not finished: finish the copy, or run `assay delete %[2]s`", s, id)
+}
+
+// checkOwn refuses an id with no record, under which is a file that Assay did not write.
+// A store may be in a folder whose owner has experiments of their own.
+func (s *Store) checkOwn(id string) error {
+	return s.walk("experiments/"+id, func(key string, e entry) error {
+		if _, kind := classify(key); strings.HasSuffix(key, suffix) || kind == "spending" || strings.HasPrefix(e.name, ".") {
+			return nil
+		}
+		return refuse("%s is not Assay's, so %q is not one of its experiments: give the store a place of its own", s.files.path(key), id)
+	})
 }
 
 // Delete removes an experiment that is not running, and the inputs that no other uses. It
 // also finishes a deletion that was cut short. Checkpoints and the catalogue stay.
 func (s *Store) Delete(ctx context.Context, id string) (removed Amount, err error) {
 	d, err := s.beginDeletion(id)
-	if errors.Is(err, ErrFull) && s.folder.releaseReserve() {
+	if errors.Is(err, ErrFull) && s.releaseReserve() {
 		d, err = s.beginDeletion(id)
 	}
 	if err != nil {
@@ -104,6 +118,9 @@ func (s *Store) beginDeletion(id string) (d deletion, err error) {
 	case errors.Is(err, ErrNoExperiment):
 		if used, listErr := s.holdsAny("experiments/" + id); !used {
 			return d, errors.Join(listErr, err)
+		}
+		if err := s.checkOwn(id); err != nil {
+			return d, err
 		}
 	case !isDamage(err): // a damaged experiment cannot run, and its owner will want to be rid of it
 		return d, err
@@ -247,7 +264,7 @@ func (r *remover) removeInputs() error {
 }
 
 // unused returns those of the sorted inputs that no experiment needs. One that is
-// damaged may need any of them.
+// damaged, or in a newer format, may need any of them.
 func (s *Store) unused(inputs []string) ([]string, error) {
 	ids, err := s.IDs()
 	if err != nil {
@@ -263,7 +280,7 @@ func (s *Store) unused(inputs []string) ([]string, error) {
 			seen[[2]string{e.TasksDigest, e.EvidenceDigest}] = true
 			needed, err = e.inputs()
 		}
-		if isDamage(err) {
+		if isDamage(err) || errors.Is(err, errNewer) {
 			return nil, nil
 		} else if err != nil {
 			return nil, err

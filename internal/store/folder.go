@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,7 +19,10 @@ type folder struct {
 }
 
 // Files are written here first, so that none is ever seen half-written.
-const stagingKey = "staging"
+const (
+	stagingKey = "staging"
+	stagedName = "assay-"
+)
 
 func (f *folder) path(key string) string { return filepath.Join(f.root, filepath.FromSlash(key)) }
 
@@ -35,7 +39,7 @@ func (f *folder) link(key string, data []byte) error {
 			return err
 		}
 	}
-	staged, err := os.CreateTemp(f.path(stagingKey), "")
+	staged, err := os.CreateTemp(f.path(stagingKey), stagedName)
 	if err != nil {
 		return err
 	}
@@ -97,13 +101,17 @@ func (f *folder) remove(_ context.Context, key string) error {
 
 func (f *folder) removeIfEmpty(key string) { os.Remove(f.path(key)) }
 
-// tidy removes what killed writers left in staging. Newer files may belong to
-// a live writer.
-func (f *folder) tidy() {
-	entries, _ := os.ReadDir(f.path(stagingKey))
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 24*time.Hour {
-			os.Remove(filepath.Join(f.path(stagingKey), entry.Name()))
+// Tidy removes what writers that were killed long ago left half-written. Newer files may
+// belong to a live writer, and those with other names to the folder's owner.
+func (s *Store) Tidy() {
+	if s.Remote() {
+		return
+	}
+	dir := s.folder.path(stagingKey)
+	files, _ := os.ReadDir(dir)
+	for _, file := range files {
+		if info, err := file.Info(); err == nil && strings.HasPrefix(file.Name(), stagedName) && time.Since(info.ModTime()) > 24*time.Hour {
+			os.Remove(filepath.Join(dir, file.Name()))
 		}
 	}
 }
@@ -131,11 +139,4 @@ func Sync(path string) error {
 		return err
 	}
 	return errors.Join(file.Sync(), file.Close())
-}
-
-// Tidy removes what writers that were killed long ago left half-written.
-func (s *Store) Tidy() {
-	if !s.Remote() {
-		s.folder.tidy()
-	}
 }

@@ -110,7 +110,7 @@ func isDamage(err error) bool { return errors.As(err, new(damage)) }
 func checkObject(path string, version int, decoding error) error {
 	switch {
 	case version > FormatVersion:
-		return fmt.Errorf("%s has format version %d, and this Assay reads up to %d: use a newer Assay", path, version, FormatVersion)
+		return CheckVersion(path, version, FormatVersion)
 	case decoding != nil:
 		return damage{fmt.Errorf("%s is damaged (%w): restore it from a backup", path, decoding)}
 	case version < 1:

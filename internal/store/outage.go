@@ -84,9 +84,10 @@ func (s *Store) tryWithin(limit time.Duration, request func(context.Context) err
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		err := s.attempt(limit, request)
 		if !passing(err) {
-			// A full disk can be read all along, so only the write that waited knows that it is over.
-			if waited || s.Remote() {
+			if waited {
 				s.outage.end(s.say)
+			} else if s.Remote() {
+				s.outage.end(nil) // a bucket that takes no writes may answer reads all along
 			}
 			return err
 		}
@@ -100,7 +101,7 @@ func (s *Store) tryWithin(limit time.Duration, request func(context.Context) err
 			return err
 		}
 		if s.patient && !brief {
-			s.outage.tell(s.say)
+			s.outage.tell(s.say, err)
 			limit = min(2*limit, longestSilence)
 		}
 		select {
@@ -152,17 +153,19 @@ func (o *outage) note(cause error, brief bool) {
 	if !brief {
 		o.lastLong = time.Now()
 	}
-	if o.cause, o.last = cause, time.Now(); !o.ongoing.Swap(true) {
-		o.since = o.last
+	// An outage stays open if all who waited for it gave up.
+	if !o.ongoing.Swap(true) || time.Since(o.last) > 2*longestSilence {
+		o.since, o.told = time.Now(), false
 	}
+	o.cause, o.last = cause, time.Now()
 }
 
-func (o *outage) tell(say func(string, ...any)) {
+func (o *outage) tell(say func(string, ...any), cause error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.told && o.ongoing.Load() {
 		o.told = true
-		say("Waiting, with nothing lost, because %v", o.cause)
+		say("Waiting, with nothing lost, because %v", cause)
 	}
 }
 
@@ -194,6 +197,14 @@ func (o *outage) within(while time.Duration) error {
 		return nil
 	}
 	return o.cause
+}
+
+// Stalled reports whether this process has said that it waits for the store, and still does.
+func (s *Store) Stalled() bool {
+	o := &s.outage
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.told && time.Since(o.last) < 2*longestSilence
 }
 
 // calm is how long ago the last fault was that lasted more than briefly.

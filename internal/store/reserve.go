@@ -30,7 +30,9 @@ func (f *folder) keepReserve() {
 }
 
 // releaseReserve reports whether there was one.
-func (f *folder) releaseReserve() bool { return os.Remove(f.path(reserveKey)) == nil }
+func (s *Store) releaseReserve() bool {
+	return !s.Remote() && os.Remove(s.folder.path(reserveKey)) == nil
+}
 
 // explain marks the errors of a full disk.
 func (f *folder) explain(err error) error {
@@ -46,6 +48,6 @@ func (f *folder) explain(err error) error {
 func (e *Experiment) pauseForSpace(cause error) {
 	plain := e.with(e.store.plainly())
 	defer plain.store.take(e.pausing)()
-	e.store.folder.releaseReserve()
+	e.store.releaseReserve()
 	_, _ = plain.Pause(cause.Error() + "; free some space")
 }

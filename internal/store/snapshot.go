@@ -49,7 +49,10 @@ func (e *Experiment) survey(whole bool) (*Snapshot, error) {
 		return nil, err
 	}
 	var listed [2][]string
-	err = e.store.Parallel(2, func(i int) (err error) {
+	err = e.store.Parallel(len(listed)+1, func(i int) (err error) {
+		if i == len(listed) {
+			return e.checkLog()
+		}
 		listed[i], err = e.store.objects(e.key("scorings/%s/%s", event.Scoring, []string{"batches", "segments"}[i]))
 		return err
 	})

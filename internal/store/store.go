@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 )
 
 // A Store is a folder or a bucket. It is safe for use by many goroutines and processes at once.
@@ -28,9 +29,10 @@ type site struct {
 	folder *folder
 	bucket *bucket
 
-	location string
-	outage   outage
-	checked  memo[string, bool]
+	location   string
+	recognised atomic.Bool
+	outage     outage
+	checked    memo[string, bool]
 }
 
 // Open returns the store in a folder, which the first write creates, or at an s3:// URL,
@@ -38,7 +40,8 @@ type site struct {
 func Open(location string) (*Store, error) {
 	s := &Store{&site{location: location}, manner{hurry: context.Background()}}
 	var err error
-	if strings.Contains(location, "://") {
+	// A URL that has lost a slash must not become a folder called "s3:".
+	if strings.Contains(location, "://") || strings.HasPrefix(strings.ToLower(location), "s3:") {
 		if s.bucket, err = openBucket(location); err != nil {
 			return nil, err
 		}
@@ -50,7 +53,7 @@ func Open(location string) (*Store, error) {
 	}
 	s.folder = &folder{root: s.location}
 	s.files = s.folder
-	if _, err := s.Exists(); err != nil {
+	if err := s.recognise(); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -73,23 +76,37 @@ func (s *Store) Dir() string {
 	return s.folder.root
 }
 
+// The version of this object is also that of the store's layout.
+const idKey = "id"
+
+// recognise refuses a store of a newer layout, which could otherwise pass for an empty one.
+// Every read begins with it, and once it has passed it costs nothing.
+func (s *Store) recognise() error {
+	if s.recognised.Load() {
+		return nil
+	}
+	_, err := s.Exists()
+	s.recognised.Store(err == nil)
+	return err
+}
+
 // Exists reports whether anything has been stored yet.
 func (s *Store) Exists() (bool, error) {
-	_, ok, err := lookup[string](s, "id")
+	_, ok, err := lookup[string](s, idKey)
 	return ok, err
 }
 
 // ID tells this store from others that share a Temporal server.
 func (s *Store) ID() (string, error) {
-	if id, ok, err := lookup[string](s, "id"); ok || err != nil {
+	if id, ok, err := lookup[string](s, idKey); ok || err != nil {
 		return id, err
 	}
-	id, _, err := put(s, "id", strings.ToLower(rand.Text()[:12]))
+	id, _, err := put(s, idKey, strings.ToLower(rand.Text()[:12]))
 	return id, err
 }
 
 // IsAt reports whether a folder holds a store.
 func IsAt(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, "id"+suffix))
+	_, err := os.Stat(filepath.Join(dir, idKey+suffix))
 	return err == nil
 }

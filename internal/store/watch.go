@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 )
 
@@ -30,6 +31,24 @@ func (e *Experiment) Latest() (Event, error) {
 		}
 		e.learn(next, false)
 	}
+}
+
+// checkLog makes sure that the log does not go on past a lost event, at which Latest would
+// stop, and so bring back an old state or old scores.
+func (e *Experiment) checkLog() error {
+	names, err := e.store.objects(e.key("events"))
+	last := 0
+	for _, name := range names {
+		number, _ := strconv.Atoi(name) // any other name is not an event's
+		last = max(last, number)
+	}
+	latest, _ := e.known()
+	if err == nil && latest.Number < last {
+		if latest, err = e.Latest(); err == nil && latest.Number < last {
+			return e.store.missing(e.eventKey(latest.Number + 1))
+		}
+	}
+	return err
 }
 
 // Recent is [Experiment.Latest] for a trial that is about to start, or has ended. On a

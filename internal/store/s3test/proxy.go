@@ -2,6 +2,7 @@ package s3test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -25,6 +26,18 @@ func Hang(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context(
 
 // Drop closes the connection.
 func Drop(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) }
+
+// Full answers every write with an S3 error, and passes the other requests on.
+func Full(status int, code string) Fault {
+	return func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Method != http.MethodPut {
+			server.ServeHTTP(w, r)
+			return
+		}
+		w.WriteHeader(status)
+		fmt.Fprintf(w, "<Error><Code>%s</Code></Error>", code)
+	}
+}
 
 // A Proxy stands before a server, to count requests and to break them.
 type Proxy struct {
