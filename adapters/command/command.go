@@ -43,10 +43,9 @@ type Config struct {
 // context's. When a trial ends, whatever it left running is killed.
 func New(c Config) harness.Adapter {
 	a := adapter{
-		name:    c.Name,
+		Variant: protocol.NewVariant(c.Name, c.Modules),
 		args:    slices.Clone(c.Args),
 		dir:     c.Dir,
-		modules: protocol.CloneModules(c.Modules),
 		secrets: protocol.SecretsOf(c.Args, c.Env),
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
@@ -56,31 +55,23 @@ func New(c Config) harness.Adapter {
 }
 
 type adapter struct {
-	name    string
+	protocol.Variant
 	args    []string
 	dir     string
 	env     []string
-	modules []harness.Module
 	secrets protocol.Secrets
-	patch   harness.Patch
 }
 
-func (a *adapter) Name() string { return a.name }
-
-func (a *adapter) Modules() []harness.Module { return protocol.CloneModules(a.modules) }
-
-func (a *adapter) WithConfig(patch harness.Patch) (harness.Adapter, error) {
-	stacked, err := protocol.Stack(a.modules, a.patch, patch)
-	if err != nil {
+func (a *adapter) WithConfig(patch harness.Patch) (_ harness.Adapter, err error) {
+	variant := *a
+	if variant.Variant, err = a.With(patch); err != nil {
 		return nil, err
 	}
-	variant := *a
-	variant.patch = stacked
 	return &variant, nil
 }
 
 func (a *adapter) Run(ctx context.Context, task harness.Task, opts harness.RunOptions) (harness.Result, error) {
-	request, err := protocol.Encode(task, a.patch, opts)
+	request, err := protocol.Encode(task, a.Patch, opts)
 	if err != nil {
 		return harness.Result{}, err
 	}

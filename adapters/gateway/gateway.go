@@ -93,7 +93,7 @@ func New(c Config) (harness.Adapter, error) {
 		return nil, err
 	}
 	a := &adapter{
-		launcher: launcher, name: c.Name, modules: protocol.CloneModules(c.Modules), targets: map[string]Target{},
+		launcher: launcher, Variant: protocol.NewVariant(c.Name, c.Modules), targets: map[string]Target{},
 		session: gateway.Config{
 			Upstream: upstream.New(upstream.Config{BaseURL: c.Model.BaseURL, Key: c.Model.Key, Timeout: c.Model.Timeout, Prices: maps.Clone(c.Model.Prices)}),
 			MaxCalls: c.MaxCalls, MaxTokens: float64(c.MaxTokens),
@@ -110,36 +110,32 @@ func New(c Config) (harness.Adapter, error) {
 }
 
 type adapter struct {
+	protocol.Variant
 	launcher *launcher
-	name     string
-	modules  []harness.Module
 	targets  map[string]Target
 	session  gateway.Config
 	tools    gateway.Tools
-	patch    harness.Patch
 }
-
-func (a *adapter) Name() string { return a.name }
-
-func (a *adapter) Modules() []harness.Module { return protocol.CloneModules(a.modules) }
 
 func (a *adapter) WithConfig(patch harness.Patch) (_ harness.Adapter, err error) {
 	variant := *a
-	if variant.patch, err = protocol.Stack(a.modules, a.patch, patch); err != nil {
+	if variant.Variant, err = a.With(patch); err != nil {
 		return nil, err
 	}
-	if variant.session.Rules, err = rewire.Compile(a.targets, variant.patch); err != nil {
+	if variant.session.Rules, err = rewire.Compile(a.targets, variant.Patch); err != nil {
 		return nil, err
 	}
-	if variant.launcher, err = a.launcher.replacing(variant.patch.Replace, a.targets); err != nil {
+	if variant.launcher, err = a.launcher.replacing(variant.Patch.Replace, a.targets); err != nil {
 		return nil, err
 	}
 	return &variant, nil
 }
 
 func (a *adapter) moduleOf(tool string) string {
-	if i := slices.IndexFunc(a.modules, func(m harness.Module) bool { return rewire.Matches(a.targets[m.ID].Tools, tool) }); i >= 0 {
-		return a.modules[i].ID
+	for _, m := range a.Modules() {
+		if rewire.Matches(a.targets[m.ID].Tools, tool) {
+			return m.ID
+		}
 	}
 	return ""
 }
@@ -153,10 +149,10 @@ func (a *adapter) Run(ctx context.Context, task harness.Task, opts harness.RunOp
 	}
 	run, err := a.launcher.run(alive, session, task, opts)
 	ending := session.Close(err)
-	for _, m := range a.modules {
+	for _, m := range a.Modules() {
 		// A setting may be replaced by the value that it has, but a text must be there.
 		t := a.targets[m.ID]
-		if changed := slices.Contains(a.patch.Disable, m.ID) || a.patch.Replace[m.ID] != nil && t.Section+t.Text != ""; changed && !ending.Found[m.ID] {
+		if changed := slices.Contains(a.Patch.Disable, m.ID) || a.Patch.Replace[m.ID] != nil && t.Section+t.Text != ""; changed && !ending.Found[m.ID] {
 			ending.Record.Unmatched = append(ending.Record.Unmatched, m.ID)
 		}
 	}
@@ -180,9 +176,9 @@ func (a *adapter) Run(ctx context.Context, task harness.Task, opts harness.RunOp
 // unmatched is the fault of a variant that was in some part the full harness. To score
 // it would be to report that the module does nothing.
 func (a *adapter) unmatched(ids []string) error {
-	for _, m := range a.modules {
+	for _, m := range a.Modules() {
 		// What needs another module may well be gone from the wire along with it.
-		hidden := slices.ContainsFunc(m.Requires, func(id string) bool { return slices.Contains(a.patch.Disable, id) })
+		hidden := slices.ContainsFunc(m.Requires, func(id string) bool { return slices.Contains(a.Patch.Disable, id) })
 		if t := a.targets[m.ID]; slices.Contains(ids, m.ID) && !hidden && !t.Optional {
 			return &harness.Fault{Lasting: true, Err: fmt.Errorf("changing module %q matched nothing: %s. `assay check` lists what the agent sends. "+
 				"If only some trials have it, mark the module \"optional: true\", and resume", m.ID, t.Missing())}

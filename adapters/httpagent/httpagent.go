@@ -32,7 +32,7 @@ type Config struct {
 // New returns an adapter for the server. A trial's time limit is its context's.
 // A mistake in the URL or the headers is a lasting [*harness.Fault] from Run.
 func New(c Config) harness.Adapter {
-	a := adapter{name: c.Name, modules: protocol.CloneModules(c.Modules), transport: newTransport()}
+	a := adapter{Variant: protocol.NewVariant(c.Name, c.Modules), transport: newTransport()}
 	u, err := url.Parse(c.URL)
 	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") {
 		return &a
@@ -55,25 +55,17 @@ func New(c Config) harness.Adapter {
 }
 
 type adapter struct {
-	name      string
-	modules   []harness.Module
+	protocol.Variant
 	post      *http.Request // what every request shares; nil if the URL is no good
 	transport *http.Transport
 	secrets   protocol.Secrets
-	patch     harness.Patch
 }
 
-func (a *adapter) Name() string { return a.name }
-
-func (a *adapter) Modules() []harness.Module { return protocol.CloneModules(a.modules) }
-
-func (a *adapter) WithConfig(patch harness.Patch) (harness.Adapter, error) {
-	stacked, err := protocol.Stack(a.modules, a.patch, patch)
-	if err != nil {
+func (a *adapter) WithConfig(patch harness.Patch) (_ harness.Adapter, err error) {
+	variant := *a
+	if variant.Variant, err = a.With(patch); err != nil {
 		return nil, err
 	}
-	variant := *a
-	variant.patch = stacked
 	return &variant, nil
 }
 
@@ -82,7 +74,7 @@ func (a *adapter) Run(ctx context.Context, task harness.Task, opts harness.RunOp
 		err := errors.New("the agent's url is not valid; it must look like http://host:port/path or https://host/path")
 		return harness.Result{}, &harness.Fault{Err: err, Lasting: true}
 	}
-	request, err := protocol.Encode(task, a.patch, opts)
+	request, err := protocol.Encode(task, a.Patch, opts)
 	if err != nil {
 		return harness.Result{}, err
 	}

@@ -11,12 +11,12 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/conformance"
+	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/score"
 )
@@ -63,7 +63,9 @@ func TestExampleInTheManual(t *testing.T) {
 	require.NoError(t, err)
 	_, example, _ := strings.Cut(string(page), "```yaml")
 	example, _, _ = strings.Cut(example, "```")
-	data, err := yaml.YAMLToJSON([]byte(example))
+	node, err := document.ParseYAML(example, 0)
+	require.NoError(t, err)
+	data, err := node.JSON()
 	require.NoError(t, err)
 	var tasks []harness.Task
 	require.NoError(t, json.Unmarshal(data, &tasks))

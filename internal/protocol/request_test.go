@@ -46,28 +46,29 @@ func TestBadRequestIsNotTheAgentsError(t *testing.T) {
 	assert.True(t, fault.Lasting)
 }
 
-func TestStack(t *testing.T) {
+func TestPatchesStack(t *testing.T) {
 	modules := []harness.Module{
 		{ID: "search"}, {ID: "rerank", Requires: []string{"search"}}, {ID: "notes"}, {ID: "system", Pinned: true},
 	}
-	base := harness.Patch{Disable: []string{"notes"}, Replace: map[string]json.RawMessage{"a": raw("1"), "b": raw("1")}}
+	base, err := NewVariant("bot", modules).With(harness.Patch{Disable: []string{"notes"}, Replace: map[string]json.RawMessage{"a": raw("1"), "b": raw("1")}})
+	require.NoError(t, err)
 	patch := harness.Patch{Disable: []string{"search", "notes"}, Replace: map[string]json.RawMessage{"b": raw("2")}}
 
-	got, err := Stack(modules, base, patch)
+	got, err := base.With(patch)
 	require.NoError(t, err)
 	patch.Replace["b"][0] = '3'
 	assert.Equal(t, harness.Patch{
 		Disable: []string{"notes", "rerank", "search"},
 		Replace: map[string]json.RawMessage{"a": raw("1"), "b": raw("2")},
-	}, got)
-	assert.Equal(t, raw("1"), base.Replace["b"])
+	}, got.Patch)
+	assert.Equal(t, raw("1"), base.Patch.Replace["b"])
 
 	for want, patch := range map[string]harness.Patch{
 		`"serch": there is no such module`: {Disable: []string{"serch"}},
 		`"system": the module is pinned`:   {Disable: []string{"system"}},
 		`"a": its new value is not JSON`:   {Replace: map[string]json.RawMessage{"a": raw("short")}},
 	} {
-		_, err := Stack(modules, base, patch)
+		_, err := base.With(patch)
 		assert.ErrorContains(t, err, want)
 	}
 }

@@ -10,34 +10,52 @@ import (
 	"github.com/assay/assay/internal/experiment"
 )
 
-// Stack returns patch applied on top of base, and changes neither. The result
+// A Variant is a harness under a patch. An adapter embeds one, and so has its Name and Modules.
+type Variant struct {
+	name    string
+	modules []harness.Module
+	Patch   harness.Patch
+}
+
+// NewVariant returns the full harness.
+func NewVariant(name string, modules []harness.Module) Variant {
+	return Variant{name: name, modules: cloneModules(modules)}
+}
+
+// Name is the harness's.
+func (v Variant) Name() string { return v.name }
+
+// Modules returns a copy, which the caller owns.
+func (v Variant) Modules() []harness.Module { return cloneModules(v.modules) }
+
+// With returns the variant with a further patch, and changes neither. The result
 // also disables each module that requires a disabled one, so that an agent
 // need not know what requires what.
-func Stack(modules []harness.Module, base, patch harness.Patch) (harness.Patch, error) {
-	off := experiment.Effective(modules, slices.Concat(base.Disable, patch.Disable))
+func (v Variant) With(patch harness.Patch) (Variant, error) {
+	off := experiment.Effective(v.modules, slices.Concat(v.Patch.Disable, patch.Disable))
 	for _, id := range off {
-		i := slices.IndexFunc(modules, func(m harness.Module) bool { return m.ID == id })
+		i := slices.IndexFunc(v.modules, func(m harness.Module) bool { return m.ID == id })
 		if i < 0 {
-			return harness.Patch{}, fmt.Errorf("cannot disable %q: there is no such module; those that can be disabled are %q", id, experiment.Switchable(modules))
+			return Variant{}, fmt.Errorf("cannot disable %q: there is no such module; those that can be disabled are %q", id, experiment.Switchable(v.modules))
 		}
-		if modules[i].Pinned {
-			return harness.Patch{}, fmt.Errorf("cannot disable %q: the module is pinned", id)
+		if v.modules[i].Pinned {
+			return Variant{}, fmt.Errorf("cannot disable %q: the module is pinned", id)
 		}
 	}
 
 	replace := map[string]json.RawMessage{}
-	maps.Copy(replace, base.Replace)
+	maps.Copy(replace, v.Patch.Replace)
 	for _, name := range slices.Sorted(maps.Keys(patch.Replace)) {
 		if !json.Valid(patch.Replace[name]) {
-			return harness.Patch{}, fmt.Errorf("cannot replace %q: its new value is not JSON", name)
+			return Variant{}, fmt.Errorf("cannot replace %q: its new value is not JSON", name)
 		}
 		replace[name] = slices.Clone(patch.Replace[name])
 	}
-	return harness.Patch{Disable: off, Replace: replace}, nil
+	v.Patch = harness.Patch{Disable: off, Replace: replace}
+	return v, nil
 }
 
-// CloneModules returns a copy that shares no memory with modules.
-func CloneModules(modules []harness.Module) []harness.Module {
+func cloneModules(modules []harness.Module) []harness.Module {
 	clone := slices.Clone(modules)
 	for i := range clone {
 		clone[i].Requires = slices.Clone(clone[i].Requires)
