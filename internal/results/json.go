@@ -3,9 +3,10 @@ package results
 import (
 	"encoding/json"
 	"errors"
-	"iter"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/document"
 )
@@ -38,39 +39,41 @@ type jsonReader struct {
 
 func (t *table) readJSON(text string, named map[string]bool) error {
 	r := jsonReader{table: t, named: named}
-	start := skipSpace(text, 0)
-	first, rest, _ := strings.Cut(text[start:], "\n")
-	if first = strings.TrimSpace(first); text[start] != '[' && first != "{" && strings.TrimSpace(rest) != "" && !json.Valid([]byte(text)) {
+	first, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	if first = strings.TrimSpace(first); first[0] != '[' && first != "{" && rest != "" && !json.Valid([]byte(text)) {
 		return r.readLines(text)
 	}
 	if err := checkJSON(text, 1); err != nil {
 		return err
 	}
-	if text[start] == '{' {
-		start = wrappedList(text, start)
+	rows := unwrapped(gjson.Parse(text))
+	line, counted := 1, 0
+	lineOf := func(v gjson.Result) int {
+		line, counted = line+strings.Count(text[counted:v.Index], "\n"), v.Index
+		return line
 	}
-	line := 1 + strings.Count(text[:start], "\n")
-	if text[start] != '[' {
-		return r.readRow(text[start:valueEnd(text, start)], line)
+	if !rows.IsArray() {
+		return r.readRow(rows, lineOf(rows))
 	}
-	for item := range members(text, start) {
-		line += strings.Count(text[start:item.start], "\n")
-		start = item.start
-		if err := r.readRow(item.value, line); err != nil {
+	for _, row := range rows.ForEach {
+		if err := r.readRow(row, lineOf(row)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// wrappedList returns where an object's list of rows starts, or if it has none, start.
-func wrappedList(text string, start int) int {
-	for m := range members(text, start) {
-		if slices.Contains(listKeys, m.key) && m.value[0] == '[' && m.value[skipSpace(m.value, 1)] == '{' {
-			return m.start
+// unwrapped returns an object's list of rows, or if it has none, the value itself.
+func unwrapped(root gjson.Result) gjson.Result {
+	if !root.IsObject() {
+		return root
+	}
+	for name, value := range root.ForEach {
+		if slices.Contains(listKeys, name.Str) && value.IsArray() && value.Get("0").IsObject() {
+			return value
 		}
 	}
-	return start
+	return root
 }
 
 func (r *jsonReader) readLines(text string) error {
@@ -83,7 +86,7 @@ func (r *jsonReader) readLines(text string) error {
 		if err := checkJSON(line, number); err != nil {
 			return err
 		}
-		if err := r.readRow(line, number); err != nil {
+		if err := r.readRow(gjson.Parse(line), number); err != nil {
 			return err
 		}
 	}
@@ -103,9 +106,9 @@ func checkJSON(text string, line int) error {
 	return err
 }
 
-func (r *jsonReader) readRow(object string, line int) error {
-	if object[0] != '{' {
-		return document.Errorf(line, `each result must be an object such as {"task": "t1", "outcome": "pass"}, and this is %s`, document.Quote(object))
+func (r *jsonReader) readRow(object gjson.Result, line int) error {
+	if !object.IsObject() {
+		return document.Errorf(line, `each result must be an object such as {"task": "t1", "outcome": "pass"}, and this is %s`, document.Quote(object.Raw))
 	}
 	if err := r.addRow(line); err != nil {
 		return err
@@ -113,9 +116,9 @@ func (r *jsonReader) readRow(object string, line int) error {
 	return r.readObject(object, &r.root, line)
 }
 
-func (r *jsonReader) readObject(object string, parent *key, line int) error {
-	for m := range members(object, 0) {
-		k := r.child(parent, m.key)
+func (r *jsonReader) readObject(object gjson.Result, parent *key, line int) error {
+	for name, value := range object.ForEach {
+		k := r.child(parent, name.Str)
 		if k == nil {
 			continue
 		}
@@ -123,8 +126,8 @@ func (r *jsonReader) readObject(object string, parent *key, line int) error {
 			return document.Errorf(line, "duplicate key %s; remove one", document.Quote(k.path))
 		}
 		k.lastRow = r.rows()
-		if m.value[0] == '{' {
-			if err := r.readObject(m.value, k, line); err != nil {
+		if value.IsObject() {
+			if err := r.readObject(value, k, line); err != nil {
 				return err
 			}
 			continue
@@ -137,7 +140,7 @@ func (r *jsonReader) readObject(object string, parent *key, line int) error {
 			}
 		}
 		k.column.pad(r.rows() - 1)
-		k.column.add(cellOf(m.value))
+		k.column.add(cellOf(value))
 	}
 	return nil
 }
@@ -174,81 +177,9 @@ func (r *jsonReader) wanted(path string) bool {
 }
 
 // cellOf keeps a number's digits, and a list as JSON.
-func cellOf(value string) string {
-	switch {
-	case value == "null":
-		return ""
-	case value[0] == '"':
-		return tidy(unquote(value))
+func cellOf(value gjson.Result) string {
+	if value.Type == gjson.String || value.Type == gjson.Null {
+		return tidy(value.Str)
 	}
-	return value
-}
-
-func unquote(literal string) (text string) {
-	if !strings.Contains(literal, `\`) {
-		return literal[1 : len(literal)-1]
-	}
-	_ = json.Unmarshal([]byte(literal), &text) // it is known to be valid
-	return text
-}
-
-// A member is a key and value of an object, or an item of a list.
-type member struct {
-	key, value string
-	start      int // of the value
-}
-
-// members visits the object or list that starts at text[at], without copying
-// it. The text must be valid JSON. With a json.Decoder, a large file takes more
-// than twice as long.
-func members(text string, at int) iter.Seq[member] {
-	return func(yield func(member) bool) {
-		for i := skipSpace(text, at+1); text[i] != '}' && text[i] != ']'; {
-			var m member
-			if text[at] == '{' {
-				end := valueEnd(text, i)
-				m.key, i = unquote(text[i:end]), skipSpace(text, skipSpace(text, end)+1)
-			}
-			end := valueEnd(text, i)
-			m.value, m.start = text[i:end], i
-			if !yield(m) {
-				return
-			}
-			if i = skipSpace(text, end); text[i] == ',' {
-				i = skipSpace(text, i+1)
-			}
-		}
-	}
-}
-
-func skipSpace(text string, i int) int {
-	for i < len(text)-1 && text[i] <= ' ' {
-		i++
-	}
-	return i
-}
-
-func valueEnd(text string, i int) int {
-	for depth := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
-			for i++; text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
-			if depth == 0 {
-				return i + 1
-			}
-		case c == '{' || c == '[':
-			depth++
-		case depth == 0 && (c == ',' || c == '}' || c == ']' || c <= ' '):
-			return i
-		case c == '}' || c == ']':
-			if depth--; depth == 0 {
-				return i + 1
-			}
-		}
-	}
-	return i
+	return value.Raw
 }

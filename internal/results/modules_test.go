@@ -1,7 +1,6 @@
 package results
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -104,32 +103,4 @@ func TestDoubtIsSaid(t *testing.T) {
 		}
 	}
 	require.Contains(t, mustLoad(t, text, Options{}).Warnings[0], `--where "bits=00000"`)
-}
-
-func TestMembersAgreeWithTheDecoder(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 2))
-	word := func() string { return []string{"", `\`, `"`, `}],`, "é\n", `\"`, "a: b"}[rng.IntN(7)] }
-	var object func(depth int) map[string]any
-	object = func(depth int) map[string]any {
-		o := map[string]any{}
-		for range rng.IntN(depth + 1) {
-			o[word()] = []any{nil, true, -1.5e30, word(), object(depth - 1), []any{word(), object(depth - 1)}, []any{}}[rng.IntN(7)]
-		}
-		return o
-	}
-	for i := range 300 {
-		want := object(4)
-		text, err := json.Marshal(want)
-		if i%2 == 0 {
-			text, err = json.MarshalIndent(want, "", "\t")
-		}
-		require.NoError(t, err)
-		got := map[string]any{}
-		for m := range members(string(text), 0) {
-			var v any
-			require.NoError(t, json.Unmarshal([]byte(m.value), &v))
-			got[m.key] = v
-		}
-		require.Equal(t, want, got)
-	}
 }

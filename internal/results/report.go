@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/kinds"
@@ -90,15 +92,15 @@ func (r *Report) MarshalJSON() ([]byte, error) {
 		if err := enc.Encode(part); err != nil {
 			return nil, err
 		}
-		for m := range members(object.String(), 0) {
-			if seen[m.key] {
+		for name, value := range gjson.Parse(object.String()).ForEach {
+			if seen[name.Str] {
 				continue
 			}
-			if seen[m.key] = true; part == any(unknown) {
-				m.value = "null"
+			if seen[name.Str] = true; part == any(unknown) {
+				value.Raw = "null"
 			}
-			out.WriteString(`,"` + m.key + `":`)
-			out.WriteString(m.value)
+			out.WriteString("," + name.Raw + ":")
+			out.WriteString(value.Raw)
 		}
 	}
 	out.WriteByte('}')

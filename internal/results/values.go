@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/assay/assay/internal/document"
@@ -85,11 +86,11 @@ func readList(cell string) ([]string, error) {
 	switch {
 	case missing(cell):
 	case cell[0] == '[' && json.Valid([]byte(cell)):
-		for m := range members(cell, 0) {
-			if m.value[0] == '{' || m.value[0] == '[' {
+		for _, item := range gjson.Parse(cell).ForEach {
+			if item.Type == gjson.JSON {
 				return nil, fmt.Errorf("expected a list of names, and found %s", document.Quote(cell))
 			}
-			items = append(items, cellOf(m.value))
+			items = append(items, cellOf(item))
 		}
 	default:
 		if strings.ContainsAny(cell[:1], "[({") {
