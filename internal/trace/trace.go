@@ -62,6 +62,9 @@ type Trace struct {
 	// Forked is set where the log says that it may begin with a copy of another session.
 	Forked bool
 
+	// CopiedCalls is how many model calls were taken out for being another trace's.
+	CopiedCalls int
+
 	// Unread lists the sub-agents' files that the log refers to, and that were not followed.
 	Unread []string
 
@@ -107,6 +110,9 @@ type Event struct {
 
 	// Abandoned is set on a branch that the conversation later left. It was still paid for.
 	Abandoned bool
+
+	// Copied is set on what is left of a step that another trace has too, and counts there.
+	Copied bool
 
 	// Failed is set for a tool's error, and for a model call that was refused or aborted.
 	Failed bool

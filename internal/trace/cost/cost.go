@@ -4,7 +4,6 @@ package cost
 import (
 	"cmp"
 	"fmt"
-	"hash/maphash"
 	"maps"
 	"slices"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/internal/trace/calls"
+	"github.com/assay/assay/internal/trace/copies"
 	"github.com/assay/assay/internal/trace/findings"
 	"github.com/assay/assay/internal/trace/ledger"
 )
@@ -106,7 +106,7 @@ type Tally struct {
 	models   map[string]*Model
 	tools    map[string]*Tool
 	ranking  findings.Ranking
-	copies   copies
+	seen     copies.Seen
 	doubts   [len(doubts)]int
 	unpriced map[string]bool // the models of calls that have counts and no money
 
@@ -116,8 +116,7 @@ type Tally struct {
 // New returns an empty tally. prices may be nil.
 func New(prices meter.Prices) *Tally {
 	return &Tally{
-		prices: prices, models: map[string]*Model{}, tools: map[string]*Tool{}, unpriced: map[string]bool{},
-		copies: copies{maphash.MakeSeed(), map[uint64]bool{}},
+		prices: prices, models: map[string]*Model{}, tools: map[string]*Tool{}, unpriced: map[string]bool{}, seen: copies.Seen{},
 	}
 }
 
@@ -135,14 +134,14 @@ var doubts = [...]struct {
 
 // Add takes in one trace, but for what it repeats of an earlier one.
 func (t *Tally) Add(tr *trace.Trace) {
-	tr, copied := t.copies.strip(tr)
-	t.sum.Traces, t.copied, t.unread = t.sum.Traces+1, t.copied+copied, t.unread+len(tr.Unread)
+	tr = t.seen.Add(tr)
+	t.sum.Traces, t.copied, t.unread = t.sum.Traces+1, t.copied+tr.CopiedCalls, t.unread+len(tr.Unread)
 	for _, warning := range tr.Warnings {
 		if t.warned++; t.warned <= 2*listed {
 			t.sum.Warnings = append(t.sum.Warnings, ledger.Name(tr)+": "+warning)
 		}
 	}
-	if copied == 0 || slices.ContainsFunc(tr.Events, func(e trace.Event) bool { return e.Kind != trace.Prompt }) {
+	if tr.CopiedCalls == 0 || slices.ContainsFunc(tr.Events, func(e trace.Event) bool { return e.Kind != trace.Prompt }) {
 		t.add(tr)
 	}
 }

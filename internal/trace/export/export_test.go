@@ -225,6 +225,17 @@ func TestParquetHasTheRows(t *testing.T) {
 	assert.Equal(t, want.ToolCalls, tools)
 }
 
+func TestParquetHasTheCallsThatAForkCopiedOnce(t *testing.T) {
+	fork, out := sample(), t.TempDir()
+	fork.Source, fork.Forked = "fork.jsonl", true
+	_, err := Write(out, Parquet, nil, these(sample(), fork))
+	require.NoError(t, err)
+	traces, err := parquet.ReadFile[tables.Trace](filepath.Join(out, "traces.parquet"))
+	require.NoError(t, err)
+	assert.Equal(t, []any{new(int64(107)), int64(1), int64(0)}, []any{traces[0].TotalTokens, traces[0].ToolCalls, traces[0].CopiedCalls})
+	assert.Equal(t, []any{(*int64)(nil), int64(0), int64(1)}, []any{traces[1].TotalTokens, traces[1].ToolCalls, traces[1].CopiedCalls})
+}
+
 func TestParquetPricesWhatTheLogDoesNot(t *testing.T) {
 	unpriced, out := sample(), t.TempDir()
 	unpriced.Events = unpriced.Events[:2]

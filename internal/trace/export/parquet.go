@@ -4,10 +4,9 @@ import (
 	"bufio"
 	"errors"
 
-	"github.com/parquet-go/parquet-go"
-
 	"github.com/assay/assay/internal/meter"
 	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/trace/copies"
 	"github.com/assay/assay/internal/trace/tables"
 )
 
@@ -18,9 +17,9 @@ func writeParquet(to *destination, prices meter.Prices, each identified) error {
 	return table(to, "traces", func(traces *parquet.GenericWriter[tables.Trace]) error {
 		return table(to, "model_calls", func(models *parquet.GenericWriter[tables.ModelCall]) error {
 			return table(to, "tool_calls", func(tools *parquet.GenericWriter[tables.ToolCall]) error {
-				waiting := 0
+				waiting, seen := 0, copies.Seen{}
 				return each(func(id string, t *trace.Trace) error {
-					rows := tables.Of(id, t, prices)
+					rows := tables.Of(id, seen.Add(t), prices)
 					err := errors.Join(put(traces, []tables.Trace{rows.Trace}), put(models, rows.ModelCalls), put(tools, rows.ToolCalls))
 					if waiting += size(t); err != nil || waiting < rowGroupBytes {
 						return err

@@ -292,6 +292,34 @@ func TestTheIndexFollowsTheStore(t *testing.T) {
 	assert.Equal(t, "0,,0", f.ask(counts))
 }
 
+func TestCallsThatAResumedSessionCopiedHaveOneRow(t *testing.T) {
+	const sessions = `SELECT substr(session_id, 1, 5), model_calls, copied_calls, tool_errors, output_tokens, (SELECT min(step) FROM model_calls WHERE trace_id = t.trace_id)
+		FROM traces t ORDER BY 1`
+	const totals = "SELECT count(*), sum(output_tokens), (SELECT count(*) FROM tool_calls), (SELECT count(*) FROM prompts) FROM model_calls"
+	first := session("first-0123456789abcdef")
+	second := first.Resume("later-0123456789abcdef").Ask("Go on").Run("make", "ok", false)
+	third := second.Resume("third-0123456789abcdef").Say("Built")
+	logs := map[rune]*logtest.Log{'1': first, '2': second, '3': third}
+	for _, order := range []string{"123", "321", "3,1,2", "2,3,1"} { // a comma is an update
+		f, ids := newFixture(t), map[rune]string{}
+		for _, name := range order {
+			if name == ',' {
+				require.NoError(t, f.Update(t.Context()))
+			} else {
+				ids[name] = f.add(string(name), logs[name])
+			}
+		}
+		assert.Equal(t, "first,4,0,1,80,2\nlater,1,4,0,20,10\nthird,1,5,0,20,12", f.ask(sessions), order)
+		assert.Equal(t, "6,120,4,2", f.ask(totals), order)
+		assert.Len(t, f.find("command not found"), 1, order)
+
+		require.NoError(t, os.Remove(filepath.Join(f.store.Dir(), "traces", ids['1']+".000001.json.zst")))
+		assert.Equal(t, "later,5,0,1,100,2\nthird,1,5,0,20,12", f.ask(sessions), order)
+		assert.Equal(t, "6,120,4,2", f.ask(totals), order)
+		assert.Empty(t, f.said)
+	}
+}
+
 func TestABadIndexIsMadeAgain(t *testing.T) {
 	execute := func(statement string) func(*fixture) {
 		return func(f *fixture) {

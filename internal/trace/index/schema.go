@@ -20,6 +20,8 @@ func (x *Index) version() int32 {
 	return int32(crc32.ChecksumIEEE(fmt.Append(nil, derivation, schema, x.prices))>>1 | 1)
 }
 
+const timeLayout = "2006-01-02T15:04:05.000Z"
+
 // A step's id is its trace's number, and then its own in this many bits.
 const stepBits = 32
 
@@ -49,6 +51,10 @@ var schema = `
 CREATE TABLE _indexed (number INTEGER PRIMARY KEY AUTOINCREMENT, trace_id TEXT NOT NULL UNIQUE, revision TEXT NOT NULL, experiment TEXT NOT NULL, family TEXT);
 CREATE INDEX _indexed_experiment ON _indexed (experiment);
 CREATE TABLE _absorbed (family TEXT PRIMARY KEY);
+CREATE TABLE _held (key INTEGER, rank TEXT, trace_id TEXT NOT NULL, may_copy INTEGER, PRIMARY KEY (key, rank)) WITHOUT ROWID;
+CREATE INDEX _held_trace ON _held (trace_id);
+CREATE INDEX _held_copies ON _held (key, rank) WHERE may_copy;
+CREATE TABLE _stale (trace_id TEXT PRIMARY KEY);
 CREATE TABLE _experiments (experiment TEXT PRIMARY KEY, stamp TEXT NOT NULL);
 CREATE TABLE _steps (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT, text TEXT, reasoning TEXT);
 CREATE VIRTUAL TABLE _words USING fts5 (words, content='', contentless_delete=1, tokenize='ascii');
@@ -116,7 +122,7 @@ func (t table) values(to []any, row any) []any {
 		case !v.IsValid():
 			to = append(to, nil)
 		case v.Type() == reflect.TypeFor[time.Time]():
-			to = append(to, v.Interface().(time.Time).Format("2006-01-02T15:04:05.000Z"))
+			to = append(to, v.Interface().(time.Time).Format(timeLayout))
 		default:
 			to = append(to, v.Interface())
 		}

@@ -80,38 +80,55 @@ func (u *updater) imported() error {
 	if err != nil {
 		return err
 	}
-	// Traces of one file are read together, in one pass over it.
-	byFiles := map[string][]store.Imported{}
-	for id, revision := range stored {
-		if indexed[id] != strconv.Itoa(revision) && u.err == nil {
-			t, err := u.store.Imported(id, revision)
-			if u.passOver("trace "+id, err); err == nil {
-				key := fmt.Sprint(t.Source, t.Files)
-				t.Outline.Marks = nil
-				byFiles[key] = append(byFiles[key], t)
-			}
-		}
-		delete(indexed, id)
-	}
 	for id := range indexed {
-		u.remove(id)
-	}
-	files := slices.SortedFunc(maps.Values(byFiles), func(a, b []store.Imported) int { return a[0].At.Compare(b[0].At) })
-	for _, group := range files {
-		if u.err == nil {
-			u.passOver(group[0].Source, u.file(group))
+		if stored[id] == 0 {
+			u.release(id)
+			u.remove(id)
 		}
 	}
-	var absorbed []string
-	u.query(func(row []string) { absorbed = append(absorbed, row[0]) },
-		"SELECT trace_id FROM _indexed JOIN _absorbed USING (family) JOIN traces USING (trace_id)")
-	for _, id := range absorbed {
+	changed := maps.Clone(stored)
+	maps.DeleteFunc(changed, func(id string, revision int) bool { return indexed[id] == strconv.Itoa(revision) })
+	u.read(changed, u.hold)
+	for _, id := range u.ids("SELECT trace_id FROM _indexed JOIN _absorbed USING (family) JOIN traces USING (trace_id)") {
+		u.release(id)
 		u.hide(id)
 	}
+	stale := map[string]int{}
+	for _, id := range u.ids("SELECT trace_id FROM _stale") {
+		stale[id] = stored[id]
+	}
+	u.read(stale, func(string, *trace.Trace) {})
 	return nil
 }
 
-func (u *updater) file(group []store.Imported) error {
+func (u *updater) ids(statement string) (all []string) {
+	u.query(func(row []string) { all = append(all, row[0]) }, statement)
+	return all
+}
+
+// read indexes these revisions of imported traces, and first shows each to note.
+func (u *updater) read(revisions map[string]int, note func(id string, t *trace.Trace)) {
+	// Traces of one file are read together, in one pass over it.
+	byFiles := map[string][]store.Imported{}
+	for id, revision := range revisions {
+		if u.err != nil {
+			return
+		}
+		t, err := u.store.Imported(id, revision)
+		if u.passOver("trace "+id, err); err == nil {
+			key := fmt.Sprint(t.Source, t.Files)
+			t.Outline.Marks = nil
+			byFiles[key] = append(byFiles[key], t)
+		}
+	}
+	for _, group := range slices.SortedFunc(maps.Values(byFiles), func(a, b []store.Imported) int { return a[0].At.Compare(b[0].At) }) {
+		if u.err == nil {
+			u.passOver(group[0].Source, u.file(group, note))
+		}
+	}
+}
+
+func (u *updater) file(group []store.Imported, note func(id string, t *trace.Trace)) error {
 	keep, err := u.keep(group)
 	if err != nil {
 		return err
@@ -120,7 +137,8 @@ func (u *updater) file(group []store.Imported) error {
 		for _, family := range record.Absorbs {
 			u.exec("INSERT OR IGNORE INTO _absorbed VALUES (?)", family)
 		}
-		return u.add(entry{id: record.ID, revision: strconv.Itoa(record.Revision), family: record.Outline.Family}, t)
+		note(record.ID, t)
+		return u.add(entry{id: record.ID, revision: strconv.Itoa(record.Revision), family: record.Outline.Family}, u.own(record.ID, t))
 	})
 }
 

@@ -108,7 +108,9 @@ func (w *writer) put(e entry, t *trace.Trace, prices meter.Prices) {
 		w.insert("_tool_calls", toolCalls.values([]any{first + c.Step}, c)...)
 	}
 	for i := range t.Events {
-		w.putStep(e.id, first, int64(i+1), &t.Events[i])
+		if !t.Events[i].Copied {
+			w.putStep(e.id, first, int64(i+1), &t.Events[i])
+		}
 	}
 	if w.unsaved > commitBytes {
 		_ = w.commit() // the writer keeps the error

@@ -37,6 +37,15 @@ func (l *Log) Subagent(name, prompt string) *Log {
 	return (&Log{session: l.session, agent: name}).Ask(prompt)
 }
 
+// Resume begins another session with a copy of this one's lines.
+func (l *Log) Resume(session string) *Log {
+	resumed := &Log{session: session}
+	for _, line := range l.lines {
+		resumed.lines = append(resumed.lines, strings.ReplaceAll(line, `"sessionId":"`+l.session, `"sessionId":"`+session))
+	}
+	return resumed
+}
+
 func (l *Log) id(prefix string, n int) string { return fmt.Sprint(prefix, l.session, l.agent, "-", n) }
 
 func (l *Log) add(role string, message object) *Log {

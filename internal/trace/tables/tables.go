@@ -47,6 +47,9 @@ type Trace struct {
 	// UncountedCalls have no count of input or output that can be trusted, so the sums are too low.
 	UncountedCalls int64 `parquet:"uncounted_calls"`
 	Warnings       int64 `parquet:"warnings"`
+
+	// CopiedCalls are model calls that have their rows, and count, in another trace.
+	CopiedCalls int64 `parquet:"copied_calls"`
 }
 
 // A ModelCall is a row of the table model_calls.
@@ -107,6 +110,7 @@ func Of(id string, t *trace.Trace, prices meter.Prices) Rows {
 	r := Rows{Trace: Trace{
 		TraceID: id, SessionID: some(t.ID), Format: string(t.Format), Source: valid(t.Source), Experiment: some(t.Experiment), Variant: some(t.Variant),
 		Harness: some(t.Harness), Version: some(t.Version), Task: some(t.Task), TaskType: some(t.TaskType), Passed: t.Passed, Warnings: int64(len(t.Warnings)),
+		CopiedCalls: int64(t.CopiedCalls),
 	}}
 	if t.Repeat != nil {
 		r.Trace.Repeat = new(int64(*t.Repeat))

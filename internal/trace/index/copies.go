@@ -1,0 +1,55 @@
+package index
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/trace/copies"
+	"github.com/assay/assay/internal/trace/ledger"
+)
+
+// A call that several traces hold has its rows in the one of the lowest rank. That rests on the
+// store alone, so the tables do not depend on the order of imports. _held has every trace's
+// calls, and _stale the traces to index again because one that outranks them has changed.
+
+// rank puts a session before its forks, and otherwise the one that ended first.
+func rank(id string, t *trace.Trace) string {
+	_, end := ledger.Span(t)
+	return fmt.Sprint(t.Forked, " ", end.UTC().Format(timeLayout), " ", id)
+}
+
+// hold notes a trace's calls, in place of those of its last revision.
+func (w *writer) hold(id string, t *trace.Trace) {
+	w.release(id)
+	rank := rank(id, t)
+	for i := range t.Events {
+		if key := copies.KeyOf(t.Format, &t.Events[i]); key != 0 {
+			w.exec("INSERT OR IGNORE INTO _held VALUES (?, ?, ?, ?)", int64(key), rank, id, copies.Possible(t))
+		}
+	}
+	w.exec(markOutranked, id)
+}
+
+// release leaves a trace's calls to the others that hold them.
+func (w *writer) release(id string) {
+	w.exec(markOutranked, id)
+	w.exec("DELETE FROM _held WHERE trace_id = ?", id)
+	w.exec("DELETE FROM _stale WHERE trace_id = ?", id)
+}
+
+const markOutranked = `INSERT OR IGNORE INTO _stale
+SELECT other.trace_id FROM _held own CROSS JOIN _held other INDEXED BY _held_copies
+WHERE own.trace_id = ? AND other.key = own.key AND other.rank > own.rank AND other.may_copy`
+
+// own returns a trace without the calls that are another's, as things now stand.
+func (w *writer) own(id string, t *trace.Trace) *trace.Trace {
+	w.exec("DELETE FROM _stale WHERE trace_id = ?", id)
+	if !copies.Possible(t) {
+		return t
+	}
+	copied := map[string]bool{}
+	w.query(func(row []string) { copied[row[0]] = true },
+		"SELECT key FROM _held own WHERE trace_id = ? AND EXISTS (SELECT 1 FROM _held WHERE key = own.key AND rank < own.rank)", id)
+	return copies.Without(t, func(key copies.Key) bool { return copied[strconv.FormatInt(int64(key), 10)] })
+}
