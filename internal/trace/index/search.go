@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/assay/assay/internal/terminal"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/internal/trace/library"
 )
@@ -153,4 +155,19 @@ func snippet(text string, from, to int) string {
 		s += "…"
 	}
 	return s
+}
+
+// Print lists the hits under their traces.
+func (h Hits) Print(w io.Writer) error {
+	var b strings.Builder
+	for i := 0; i < len(h.Hits); {
+		first, steps := h.Hits[i], terminal.Table{Indent: "  "}
+		for ; i < len(h.Hits) && h.Hits[i].TraceID == first.TraceID; i++ {
+			hit := h.Hits[i]
+			steps.Row(fmt.Sprint("step ", hit.Step), terminal.Clip(hit.Name, 24)+" "+hit.Field, hit.Snippet)
+		}
+		fmt.Fprintf(&b, "%s  %s\n%s", terminal.Text(first.TraceID), terminal.Text(first.Source), steps.String())
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
 }
