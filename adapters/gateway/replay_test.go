@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/otar"
+	"github.com/assay/assay/internal/protocol"
 	"github.com/assay/assay/internal/scripted"
 )
 
@@ -88,4 +89,15 @@ func TestAReplayThatDivergesIsStopped(t *testing.T) {
 	assert.Regexp(t, `^cat returned .*4.* where the recorded trial had .*3`, result.Diverged)
 	assert.Equal(t, []string{"cat"}, r.executed()[before:])
 	assert.True(t, r.replay(original, `[{"targetId": "R1", "kind": "resample"}]`).InterventionApplied, "a control's own result may differ")
+}
+
+func TestARecordInANewerFormatIsRefused(t *testing.T) {
+	r := newRig(t, inTurn())
+	newer := json.RawMessage(`{"calls": "of another shape", "formatVersion": 2}`)
+	_, replaying := r.adapter().Run(t.Context(), harness.Task{Input: "Help"}, harness.RunOptions{Intervention: &harness.Intervention{Record: newer}})
+	_, resuming := r.try(protocol.WithEarlier(t.Context(), func() json.RawMessage { return newer }), "Help")
+	for _, err := range []error{replaying, resuming} {
+		assert.True(t, fault(t, err).Lasting)
+		assert.EqualError(t, err, "cannot replay the trial: its record has format version 2, and this Assay reads up to 1: use a newer Assay")
+	}
 }

@@ -3,7 +3,6 @@ package conformance
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -34,8 +33,10 @@ func CheckWire(ctx context.Context, a harness.Adapter, targets map[string]rewire
 }
 
 func requestsOf(result harness.Result) (requests []*wire.Request) {
-	var record gateway.Record
-	_ = json.Unmarshal(result.Record, &record) // with no record, nothing is found
+	record, err := gateway.ReadRecord(result.Record)
+	if err != nil { // with no record, nothing is found
+		return nil
+	}
 	for _, c := range record.Calls {
 		if c.Sent == nil {
 			continue

@@ -17,6 +17,18 @@ import (
 	"github.com/assay/assay/internal/wire"
 )
 
+// An exchange is a request on its way.
+type exchange struct {
+	sent, seen *wire.Request
+	place      int // in the record, once it is answered
+
+	// In a replay:
+	repeats  int         // the recorded call, or -1
+	recalled *wire.Reply // what answers it in place of the model
+	paid     *Call       // that call, if it was this trial's own
+	dropped  []string    // the ids of the tool calls that a change takes out
+}
+
 // refusals is how often, in one exchange, a model is told that a tool is off and asked again.
 const refusals = 2
 

@@ -98,32 +98,30 @@ type awaited struct {
 func (s *Session) Begin(folders map[string]string, in *harness.Intervention, earlier json.RawMessage) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.recorder.Folders = folders; in == nil {
-		if earlier != nil {
-			s.replay, _ = newReplay(&harness.Intervention{Record: earlier}, folders) // without it, the trial starts afresh
+	if s.recorder.Folders = folders; in != nil {
+		s.replay, err = newReplay(in, folders)
+	} else if earlier != nil {
+		if s.replay, err = newReplay(&harness.Intervention{Record: earlier}, folders); !errors.Is(err, ErrNewerRecord) {
+			return nil // without it, the trial starts afresh
 		}
-		return nil
 	}
-	if s.replay, err = newReplay(in, folders); err != nil {
+	if err != nil {
 		return &harness.Fault{Err: fmt.Errorf("cannot replay the trial: %w", err), Lasting: true}
 	}
 	return nil
 }
 
 func newReplay(original *harness.Intervention, folders map[string]string) (*replay, error) {
-	var was struct {
-		FormatVersion int
-		Folders       map[string]string
-	}
-	if json.Unmarshal(original.Record, &was) != nil || was.FormatVersion != RecordVersion {
-		return nil, errors.New("it has no record that this version of the gateway can read")
+	was, err := ReadRecord(original.Record)
+	if err != nil {
+		return nil, err
 	}
 	var in harness.Intervention
-	var record Record
 	if err := json.Unmarshal([]byte(mover(was.Folders, folders).Replace(string(wire.Encode(original)))), &in); err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(in.Record, &record); err != nil {
+	record, err := ReadRecord(in.Record)
+	if err != nil {
 		return nil, err
 	}
 	p := &replay{}

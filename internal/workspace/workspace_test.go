@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/store/storetest"
 )
 
 func sh(t testing.TB, dir, script string) string {
@@ -172,6 +173,19 @@ func TestASnapshotOutlivesItsFolderAndItsProcess(t *testing.T) {
 	require.NoError(t, err)
 	defer c.Remove()
 	require.Equal(t, want, contents(t, c.Dir))
+}
+
+func TestASnapshotInANewerFormatIsRefused(t *testing.T) {
+	for _, object := range []string{"parts", "000000"} {
+		w := pinned(t, Origin{}, harness.Workspace{Folder: folder(t, "echo "+object+" >f")})
+		s, err := store.Open(t.TempDir())
+		require.NoError(t, err)
+		require.NoError(t, Keep(s, []harness.Task{{Workspace: &w}}))
+		snapshots.Delete(w.Snapshot)
+		refusal := storetest.Newer(t, filepath.Join(s.Dir(), "workspaces", w.Snapshot, object+".json.zst"))
+		_, err = New(t.Context(), w, s)
+		require.ErrorContains(t, err, refusal)
+	}
 }
 
 func TestCopiesShareNothing(t *testing.T) {

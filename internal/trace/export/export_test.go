@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
@@ -204,6 +204,19 @@ func TestOthersCanReadIt(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, []byte(strings.ReplaceAll(exported, `"assay`, `"other`)), 0o600))
 		row := tables.Of("", read(t, path)[0], nil).Trace
 		assert.Equal(t, []int64{2, 1, 1, 10, 90, 7}, []int64{row.ModelCalls, row.ToolCalls, *row.ToolErrors, *row.InputTokens, *row.CacheReadTokens, *row.OutputTokens})
+	}
+}
+
+func TestANewerExportIsRefused(t *testing.T) {
+	version := regexp.MustCompile(`(export"\D+)1`)
+	for _, format := range []Format{ATIF, OTLP} {
+		s, err := Write(t.TempDir(), format, nil, these(sample()))
+		require.NoError(t, err)
+		data, err := os.ReadFile(s.Files[0])
+		require.NoError(t, err)
+		newer := version.ReplaceAllString(string(data), "${1}2")
+		err = formats.Read(formats.Source{ReaderAt: strings.NewReader(newer), Size: int64(len(newer))}, formats.Options{}, func(*trace.Trace) error { return nil })
+		assert.ErrorContains(t, err, "format version 2, and this Assay reads up to 1: use a newer Assay", format)
 	}
 }
 

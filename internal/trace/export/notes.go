@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/trace/formats"
 )
 
 // Notes carry what ATIF and OTLP have no place for, so that the package formats reads back the same trace.
-const notesVersion = 1
 
 type object map[string]any
 
@@ -23,7 +23,7 @@ func (o object) with(key string, value any) object {
 }
 
 func traceNotes(t *trace.Trace) object {
-	return object{"export": notesVersion}.
+	return object{"export": formats.NotesVersion}.
 		with("format", string(t.Format)).with("session_id", t.ID).with("harness", t.Harness).with("version", t.Version).
 		with("experiment", t.Experiment).with("variant", t.Variant).
 		with("task", t.Task).with("task_type", t.TaskType).with("repeat", t.Repeat).with("passed", t.Passed).

@@ -203,7 +203,7 @@ func (d *docReader) atif(a *atifTrajectory, f docFields) {
 	run := atifRun{d: d, t: t, files: map[string]bool{filepath.Base(d.path): true}, agents: map[string]int{}}
 	run.take(a, ".", "", false)
 	if notes := f["extra"].Get("assay"); notes.IsObject() {
-		docTraceNotes(t, docMembers(notes))
+		d.c.fail(docTraceNotes(t, docMembers(notes)))
 	} else {
 		t.Warnings = run.faults.warnings()
 	}

@@ -2,6 +2,7 @@ package formats
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/assay/assay/harness"
@@ -9,9 +10,13 @@ import (
 	"github.com/assay/assay/internal/trace"
 )
 
-// Notes are what the package export adds to ATIF and OTLP, where these have no place for a fact.
+// NotesVersion is that of the notes that the package export adds to ATIF and OTLP, where these have no place for a fact.
+const NotesVersion = 1
 
-func docTraceNotes(t *trace.Trace, n docFields) {
+func docTraceNotes(t *trace.Trace, n docFields) error {
+	if version := n["export"].Int(); version > NotesVersion {
+		return fmt.Errorf("it is an export with format version %d, and this Assay reads up to %d: use a newer Assay", version, NotesVersion)
+	}
 	t.ID, t.Harness, t.Version = docName(n["session_id"]), docName(n["harness"]), docName(n["version"])
 	t.Task, t.TaskType = docName(n["task"]), docName(n["task_type"])
 	t.Experiment, t.Variant = docName(n["experiment"]), docName(n["variant"])
@@ -26,6 +31,7 @@ func docTraceNotes(t *trace.Trace, n docFields) {
 	for file := range docItems(n["unread"]) {
 		t.Unread = append(t.Unread, docName(file))
 	}
+	return nil
 }
 
 // docEventNotes returns the event's place in its trace, from 1.

@@ -210,7 +210,7 @@ func (d *docReader) otelSpan(origin *otelOrigin) {
 	}
 	if c.err == nil {
 		d.known = true
-		d.otel.add(d.Keep, s)
+		c.fail(d.otel.add(d.Keep, s))
 	}
 }
 

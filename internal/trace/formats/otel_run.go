@@ -80,7 +80,7 @@ type otelPrompt struct {
 
 var otelSeed = maphash.MakeSeed()
 
-func (o *otelReader) add(keep trace.Keep, raw *otelRaw) {
+func (o *otelReader) add(keep trace.Keep, raw *otelRaw) error {
 	o.spans++
 	r := o.runs[raw.trace]
 	if r == nil {
@@ -90,7 +90,7 @@ func (o *otelReader) add(keep trace.Keep, raw *otelRaw) {
 	id := r.key(raw.id, 0)
 	if r.byID[id] != nil {
 		r.faults.add("spans that are in the file twice, and count once", 0)
-		return
+		return nil
 	}
 	s, notes := &otelSpan{kind: raw.kind()}, raw.attrs.notes()
 	if raw.parent != "" {
@@ -101,18 +101,17 @@ func (o *otelReader) add(keep trace.Keep, raw *otelRaw) {
 	}
 	if notes["export"].Exists() {
 		r.noted, r.tools = &trace.Trace{}, raw.attrs.offered(nil)
-		docTraceNotes(r.noted, notes)
-		return
+		return docTraceNotes(r.noted, notes)
 	}
 	switch s.kind {
 	case otelOther:
-		return
+		return nil
 	case otelEmbedding:
 		r.faults.add("calls for embeddings, which are not counted", 0)
-		return
+		return nil
 	case otelAgent:
 		if s.agent = o.intern(raw.attrs.first("gen_ai.agent.name", "agent.name").Str); raw.attrs.usage() == nil {
-			return
+			return nil
 		}
 	case otelModel, otelTool, otelNoted:
 	}
@@ -140,6 +139,7 @@ func (o *otelReader) add(keep trace.Keep, raw *otelRaw) {
 		r.checkOrder(s)
 	}
 	r.calls = append(r.calls, s)
+	return nil
 }
 
 // checkOrder counts a call that was over before the last one began. Exporters write

@@ -23,6 +23,7 @@ import (
 	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/meter"
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/store/storetest"
 	"github.com/assay/assay/internal/trace/library"
 	"github.com/assay/assay/internal/trace/logtest"
 )
@@ -353,11 +354,11 @@ func TestABadIndexIsMadeAgain(t *testing.T) {
 		}
 	}
 	for name, spoil := range map[string]func(*fixture){
-		"missing":      func(f *fixture) { require.NoError(t, os.Remove(f.path)) },
-		"no database":  func(f *fixture) { require.NoError(t, os.WriteFile(f.path, bytes.Repeat([]byte("rot"), 999), 0o600)) },
-		"cut short":    func(f *fixture) { require.NoError(t, os.Truncate(f.path, 9000)) },
-		"old":          execute("DELETE FROM _tool_calls; PRAGMA user_version = 2"),
-		"a table gone": execute("DROP TABLE _absorbed"),
+		"missing":         func(f *fixture) { require.NoError(t, os.Remove(f.path)) },
+		"no database":     func(f *fixture) { require.NoError(t, os.WriteFile(f.path, bytes.Repeat([]byte("rot"), 999), 0o600)) },
+		"cut short":       func(f *fixture) { require.NoError(t, os.Truncate(f.path, 9000)) },
+		"another version": execute("DELETE FROM _tool_calls; PRAGMA user_version = 2"),
+		"a table gone":    execute("DROP TABLE _absorbed"),
 		"a page that only a query reads": func(f *fixture) {
 			var page int64
 			_, err := fmt.Sscan(f.ask("SELECT rootpage FROM sqlite_schema WHERE name = '_steps'"), &page)
@@ -379,6 +380,20 @@ func TestABadIndexIsMadeAgain(t *testing.T) {
 		require.NoError(t, err)
 		assert.EqualValues(t, 0o600, info.Mode())
 	}
+}
+
+func TestAnImportedTraceInANewerFormatIsRefused(t *testing.T) {
+	f := newFixture(t)
+	id, other := f.add("a", session("a")), f.add("b", session("b"))
+	refusal := storetest.Newer(t, filepath.Join(f.store.Dir(), "traces", id+".000001.json.zst"))
+	assert.Equal(t, other, f.ask("SELECT trace_id FROM traces"))
+	assert.Equal(t, []string{"warning: trace " + id + " is left out: " + refusal}, f.said)
+
+	_, err := library.Originals(f.store, id)
+	assert.EqualError(t, err, refusal)
+	assert.EqualError(t, library.Resolver{Store: func() (*store.Store, error) { return f.store, nil }}.Each(t.Context(), []string{id}, nil), refusal)
+	_, err = library.Importer{Store: f.store, Prepare: func() error { return nil }}.Import(t.Context(), []string{filepath.Join(f.logs, "a.jsonl")})
+	assert.EqualError(t, err, refusal)
 }
 
 func TestUpdatesAtOnce(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 // A session reads a gateway's record, call by call.
 type session struct {
 	*builder
-	record gateway.Record
+	record *gateway.Record
 
 	// A request repeats the conversation so far, so each part is parsed only once.
 	parts map[part]*wire.Request
@@ -41,12 +41,11 @@ type request struct {
 }
 
 func (b *builder) fromRecord(data json.RawMessage) error {
-	s := &session{builder: b, parts: map[part]*wire.Request{}, prompted: map[[2]string]bool{}, answered: map[string]bool{}}
-	if err := json.Unmarshal(data, &s.record); err != nil {
+	record, err := gateway.ReadRecord(data)
+	if err != nil {
 		return err
-	} else if v := s.record.FormatVersion; v > gateway.RecordVersion {
-		return fmt.Errorf("it has format version %d, and this Assay reads up to %d", v, gateway.RecordVersion)
 	}
+	s := &session{builder: b, record: record, parts: map[part]*wire.Request{}, prompted: map[[2]string]bool{}, answered: map[string]bool{}}
 	calls := s.record.Calls
 	slices.SortStableFunc(calls, func(a, b gateway.Call) int { return cmp.Compare(a.Began, b.Began) })
 	replayed := 0

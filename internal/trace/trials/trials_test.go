@@ -139,6 +139,9 @@ func TestATrialBehindTheGateway(t *testing.T) {
 		got = convert(store.Answer{Result: result}, "Fix it", "", origin, trace.Everything)
 		assert.Contains(t, got.Warnings[0], "the trial's steps stand in for it")
 		assert.Contains(t, outline(got), `tool run {"n":2} -> fine`)
+
+		result.Record = json.RawMessage(`{"formatVersion": 2, "modelMs": 0, "parts": []}`)
+		assert.Contains(t, convert(store.Answer{Result: result}, "Fix it", "", origin, trace.Everything).Warnings[0], "use a newer Assay")
 	}
 }
 
