@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 
@@ -38,7 +37,7 @@ trace), and otherwise into a folder with a file for each trace. No file is overw
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if format == "" || out == "" {
-				return control.Refusal{Err: errors.New("say what to write and where, as in --format parquet --out warehouse")}
+				return control.Refuse("say what to write and where, as in --format parquet --out warehouse")
 			}
 			prices, err := a.prices()
 			if err != nil {
@@ -58,10 +57,8 @@ trace), and otherwise into a folder with a file for each trace. No file is overw
 					return cmd.Context().Err()
 				})
 			})
-			if _, bad := errors.AsType[export.Refusal](err); bad {
-				return control.Refusal{Err: err}
-			} else if err != nil {
-				return err
+			if err != nil {
+				return refused(err)
 			}
 			return a.print(traceExported{1, summary, out})
 		},

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"os"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/control"
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/trace/cost"
 	"github.com/assay/assay/internal/trace/library"
 )
 
@@ -31,10 +31,7 @@ place of what its log or an earlier import said.`,
 			if err != nil {
 				return err
 			}
-			// Small logs are quicker with the usual slack for garbage, and a large one would double with it.
-			if os.Getenv("GOMEMLIMIT") == "" {
-				defer debug.SetMemoryLimit(debug.SetMemoryLimit(200 << 20))
-			}
+			defer cost.BoundMemory()()
 			subagents, _ := cmd.Flags().GetBool("subagents") // the parent command defines it
 			importer := library.Importer{Store: place.Store, Labels: labels, Subagents: subagents, Warn: a.say, Prepare: place.Prepare}
 			entries, failure := importer.Import(cmd.Context(), paths)

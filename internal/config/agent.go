@@ -9,8 +9,8 @@ import (
 	"github.com/assay/assay/internal/document"
 )
 
-// DefaultMaxCalls ends a trial in which the agent loops.
-const DefaultMaxCalls = 200
+// defaultMaxCalls ends a trial in which the agent loops.
+const defaultMaxCalls = 200
 
 // An Agent is a program that knows nothing of Assay, and is reached through the gateway.
 type Agent struct {
@@ -71,7 +71,7 @@ func readAgent(f document.Field) (a *Agent, err error) {
 	if a.MaxTokens, err = f.Get("maxTokens").Int(1, 1e15, 0); err != nil {
 		return nil, err
 	}
-	calls, err := f.Get("maxCalls").Int(1, 100_000, DefaultMaxCalls)
+	calls, err := f.Get("maxCalls").Int(1, 100_000, defaultMaxCalls)
 	a.MaxCalls = int(calls)
 	return a, err
 }

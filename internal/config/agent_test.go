@@ -23,7 +23,7 @@ func TestAnAgentAndItsModules(t *testing.T) {
 `)
 	assert.Equal(t, &Agent{
 		Command: []string{"node", "agent.mjs", "{{input}}"}, Files: map[string]string{".a/b.toml": "url = '{{baseURL}}' # {{theirs}}"},
-		Writes: []string{"a", "b"}, MaxCalls: DefaultMaxCalls,
+		Writes: []string{"a", "b"}, MaxCalls: defaultMaxCalls,
 	}, c.Harness.Agent)
 	assert.Equal(t, map[string]rewire.Target{
 		"lookup": {Tools: []string{"lookup"}}, "rules": {Section: "rules", Optional: true}, "thinking": {Param: "reasoning", Otherwise: []byte(`{"effort":"low"}`)},

@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// MaxDepth is how deeply a free-form value may nest.
-const MaxDepth = 100
+// maxDepth is how deeply a free-form value may nest.
+const maxDepth = 100
 
 // ParseJSON reads one JSON value from text that starts on the given line.
 func ParseJSON(text string, line int) (*Node, error) {
@@ -138,8 +138,8 @@ type jsonWriter struct {
 }
 
 func (w *jsonWriter) value(n *Node, depth int) error {
-	if depth > MaxDepth {
-		return Errorf(n.Line, "the value is nested deeper than the limit of %d levels", MaxDepth)
+	if depth > maxDepth {
+		return Errorf(n.Line, "the value is nested deeper than the limit of %d levels", maxDepth)
 	}
 	switch n.Kind {
 	case Null:

@@ -61,6 +61,9 @@ func (k Keep) Text(s string) Text {
 	return t
 }
 
-// Instructions is for a system prompt or a task. It keeps more, since what they
-// suggest to the model may stand anywhere in them, and a trace has few.
-func (k Keep) Instructions(s string) Text { return max(k, 48<<10).Text(s) }
+// OfInstructions is how much to keep of a system prompt or a task. It is more, since what
+// they suggest to the model may stand anywhere in them, and a trace has few.
+func (k Keep) OfInstructions() Keep { return max(k, 48<<10) }
+
+// Instructions is Text for those.
+func (k Keep) Instructions(s string) Text { return k.OfInstructions().Text(s) }

@@ -71,3 +71,15 @@ func (r *Reply) message(words string) object {
 	return object{"type": "message", "id": "msg_" + r.ID(), "role": "assistant", "status": "completed",
 		"content": []any{object{"type": "output_text", "text": words, "annotations": []any{}}}}
 }
+
+// Question is a request of one turn.
+func Question(api API, model, system, user string) string {
+	turn := object{"role": "user", "content": user}
+	switch api {
+	case Responses:
+		return string(Encode(object{"model": model, "instructions": system, "input": []any{turn}, "store": false}))
+	case Messages:
+		return string(Encode(object{"model": model, "system": system, "messages": []any{turn}, "max_tokens": 4096}))
+	}
+	return string(Encode(object{"model": model, "messages": []any{object{"role": "system", "content": system}, turn}}))
+}

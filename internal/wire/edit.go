@@ -154,15 +154,3 @@ func (r *Request) With(turns []json.RawMessage, first bool) string {
 	}
 	return Set(r.Body, r.API.List(), Encode(slices.Concat(own, turns)))
 }
-
-// Question is a request of one turn.
-func Question(api API, model, system, user string) string {
-	turn := object{"role": "user", "content": user}
-	switch api {
-	case Responses:
-		return string(Encode(object{"model": model, "instructions": system, "input": []any{turn}, "store": false}))
-	case Messages:
-		return string(Encode(object{"model": model, "system": system, "messages": []any{turn}, "max_tokens": 4096}))
-	}
-	return string(Encode(object{"model": model, "messages": []any{object{"role": "system", "content": system}, turn}}))
-}

@@ -37,12 +37,6 @@ func fields(t require.TestingT, r *Report, paths string) string {
 	return gjson.GetBytes(text, "["+paths+"]").Raw
 }
 
-func printed(t require.TestingT, r *Report) string {
-	var b strings.Builder
-	require.NoError(t, r.Print(&b))
-	return b.String()
-}
-
 func TestTokensAndMoney(t *testing.T) {
 	r := run().Billed("", meter.Usage{Input: 100, CacheRead: 1000, CacheWrite: 200, Output: 50}).Tool("bash", "{}", "!no")
 	assert.Equal(t, `[1,1,1,{"input":1300,"cacheRead":1000,"cacheWrite":200,"output":50},0.0014,[],[]]`,
@@ -64,7 +58,7 @@ func TestCountsThatCannotBeTrue(t *testing.T) {
 
 	noOutput := sum(nil, run().Billed("", meter.Usage{Input: 9}).Tool("ls", "{}", "a").Say("done").Trace)
 	assert.Equal(t, `[100,["tokens.output"]]`, fields(t, noOutput, "tokens.output,lowerBounds"))
-	assert.Contains(t, printed(t, noOutput), "≥100")
+	assert.Contains(t, tracetest.Printed(t, noOutput), "≥100")
 
 	tooLow := sum(nil, run().Billed(strings.Repeat("word ", 900), meter.Usage{Input: 9, Output: 2}).Trace)
 	assert.Equal(t, `[2,["tokens.output"]]`, fields(t, tooLow, "tokens.output,lowerBounds"))
@@ -83,7 +77,7 @@ func TestTimeIsSplitBetweenModelAndTools(t *testing.T) {
 	lasting := func(d time.Duration) func(*trace.Event) { return func(e *trace.Event) { e.End = e.Start.Add(d) } }
 	r := run().Say("").With(lasting(91_800*time.Millisecond)).Wait(89_800*time.Millisecond).Tool("bash", "cargo test", "ok").With(lasting(43_600 * time.Millisecond))
 	assert.Equal(t, `[135400,91800,43600,0,0]`, fields(t, sum(nil, r.Trace), "time.wallMs,time.modelMs,time.toolMs,time.idleMs,time.otherMs"))
-	assert.Regexp(t, `tools +43.6s +32%`, printed(t, sum(nil, r.Trace)))
+	assert.Regexp(t, `tools +43.6s +32%`, tracetest.Printed(t, sum(nil, r.Trace)))
 
 	// Two tools overlap, and a sub-agent's call falls within them.
 	r = run().Turn("task", "1", "ok").With(lasting(10*time.Second)).Tool("task", "2", "ok").With(lasting(9*time.Second)).
@@ -138,7 +132,7 @@ func TestThePartsOfAnyTraceAddUp(t *testing.T) {
 		}
 		require.LessOrEqual(t, turns, r.ModelCalls+r.ToolCalls)
 		require.Equal(t, "[2]", fields(t, r, "traces"))
-		require.False(t, tracetest.Raw(printed(t, r)+printed(t, sum(nil, tr))))
+		require.False(t, tracetest.Raw(tracetest.Printed(t, r)+tracetest.Printed(t, sum(nil, tr))))
 	})
 }
 

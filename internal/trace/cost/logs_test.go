@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/internal/trace/formats"
+	"github.com/assay/assay/internal/trace/tracetest"
 )
 
 func read(t *testing.T, path string, logs ...string) *Report {
@@ -98,7 +99,7 @@ func TestTheHarnessesShareOfASessionInEachFormat(t *testing.T) {
 			r := read(t, format, strings.ReplaceAll(log, "'", `"`)+"\n")
 			assert.Equal(t, `[10120,6050,1980,4070,4070,["regenerated-answer"],6050,2]`, fields(t, r,
 				"tokens.output,harness.tokens.output,harness.compaction.tokens.output,harness.regenerated.tokens.output,work.tokens.output,findings.#.kind,findings.0.wastedOutputTokens,findings.0.wastedTurns"))
-			assert.Contains(t, printed(t, r), "The harness caused 6,050 of 10,120 output tokens (60%).")
+			assert.Contains(t, tracetest.Printed(t, r), "The harness caused 6,050 of 10,120 output tokens (60%).")
 		})
 	}
 }

@@ -3,7 +3,6 @@ package diff
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -16,14 +15,6 @@ import (
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/internal/trace/tracetest"
 )
-
-func printed(t require.TestingT, r interface{ Print(io.Writer) error }) string {
-	var b strings.Builder
-	require.NoError(t, r.Print(&b))
-	_, err := json.Marshal(r)
-	require.NoError(t, err)
-	return b.String()
-}
 
 func start() *tracetest.Run {
 	return tracetest.New("run").Bash("ls", "a").Turn("read", `{"path":"a"}`, "text")
@@ -44,8 +35,8 @@ func TestTheForkAndThePriceOfTheDetour(t *testing.T) {
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"modelCalls":16,"toolCalls":16,"inputTokens":16000,"outputTokens":1600,"usd":0.048,"ms":48000}`, string(price))
 	assert.Equal(t, 5000.0, r.MatchedDifference.Input.Sum)
-	assert.Contains(t, printed(t, r), "The runs forked at step 7, after 2 choices in common")
-	assert.Contains(t, printed(t, r), "1 choice in A and 17 in B, after which they rejoin")
+	assert.Contains(t, tracetest.Printed(t, r), "The runs forked at step 7, after 2 choices in common")
+	assert.Contains(t, tracetest.Printed(t, r), "1 choice in A and 17 in B, after which they rejoin")
 }
 
 func TestOnlyTheLastDetourGoesToTheEnd(t *testing.T) {
@@ -121,7 +112,7 @@ func TestDetoursAndMatchesMakeUpTheDifference(t *testing.T) {
 		var repeats Repeats
 		repeats.Add(a)
 		repeats.Add(b)
-		require.False(t, tracetest.Raw(printed(t, r)+printed(t, repeats.Split())))
+		require.False(t, tracetest.Raw(tracetest.Printed(t, r)+tracetest.Printed(t, repeats.Split())))
 	})
 }
 
@@ -148,13 +139,13 @@ func TestTheChoiceThatSeparatesPassesFromFailures(t *testing.T) {
 	assert.InDelta(t, 2.0/924, c.P, 1e-12)
 	assert.True(t, c.Significant)
 	assert.Equal(t, []string{"Left out for having no outcome: 1 run."}, s.Warnings)
-	text := strings.Join(strings.Fields(printed(t, s)), " ")
+	text := strings.Join(strings.Fields(tracetest.Printed(t, s)), " ")
 	assert.Contains(t, text, "This is correlation")
 	assert.Contains(t, text, "assay rca bad")
 
 	few := split(2)
 	assert.False(t, few.Tasks[0].Choices[0].Significant)
-	assert.Contains(t, printed(t, few), "too few runs")
+	assert.Contains(t, tracetest.Printed(t, few), "too few runs")
 }
 
 func TestFishersTeaTasting(t *testing.T) {
@@ -196,6 +187,6 @@ func BenchmarkCompare(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		require.Contains(b, printed(b, Compare(runs[0].Trace, runs[1].Trace, nil)), "forked at step 3")
+		require.Contains(b, tracetest.Printed(b, Compare(runs[0].Trace, runs[1].Trace, nil)), "forked at step 3")
 	}
 }

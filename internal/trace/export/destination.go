@@ -3,13 +3,13 @@ package export
 import (
 	"bufio"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/trace/library"
 )
 
 // A destination gathers files in a hidden folder, on the disk that they are meant for.
@@ -37,16 +37,16 @@ func prepare(out string, folder bool) (*destination, error) {
 		d.staging, err = os.MkdirTemp(parent, ".assay-export-")
 	}
 	if err != nil {
-		return nil, Refusal{fmt.Errorf("cannot write to %s: %w", out, err)}
+		return nil, library.Refuse("cannot write to %s: %w", out, err)
 	}
 	return d, nil
 }
 
 func vacant(path string) error {
 	if _, err := os.Lstat(path); err == nil {
-		return Refusal{fmt.Errorf("%s already exists: remove it, or name another place with --out", path)}
+		return library.Refuse("%s already exists: remove it, or name another place with --out", path)
 	} else if !errors.Is(err, fs.ErrNotExist) {
-		return Refusal{err}
+		return library.Refuse("%w", err)
 	}
 	return nil
 }

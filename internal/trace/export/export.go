@@ -9,7 +9,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/assay/assay/internal/meter"
 	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/trace/library"
 )
 
 // Format is what to write.
@@ -28,11 +28,6 @@ const (
 	ATIF    Format = "atif"
 	OTLP    Format = "otlp"
 )
-
-// A Refusal is an error that lies in what the user asked for.
-type Refusal struct{ error }
-
-func (r Refusal) Unwrap() error { return r.error }
 
 // A Summary says what was written.
 type Summary struct {
@@ -50,7 +45,7 @@ type identified func(found func(id string, t *trace.Trace) error) error
 // The prices, which may be nil, are for Parquet: the other formats hold only what the logs record.
 func Write(out string, format Format, prices meter.Prices, traces Traces) (s Summary, err error) {
 	if format != Parquet && format != ATIF && format != OTLP {
-		return s, Refusal{fmt.Errorf("unknown format %q: use parquet, atif or otlp", format)}
+		return s, library.Refuse("unknown format %q: use parquet, atif or otlp", format)
 	}
 	to, err := prepare(out, format == Parquet)
 	if err != nil {
@@ -84,7 +79,7 @@ func Write(out string, format Format, prices meter.Prices, traces Traces) (s Sum
 	if err != nil {
 		return s, err
 	} else if s.Traces == 0 {
-		return s, Refusal{errors.New("found no trace to export")}
+		return s, library.Refuse("found no trace to export")
 	}
 	s.Files, err = to.publish()
 	return s, err

@@ -2,7 +2,6 @@ package export
 
 import (
 	"errors"
-	"flag"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -22,7 +21,9 @@ import (
 	"github.com/assay/assay/internal/meter"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/internal/trace/formats"
+	"github.com/assay/assay/internal/trace/library"
 	"github.com/assay/assay/internal/trace/tables"
+	"github.com/assay/assay/internal/trace/tracetest"
 )
 
 var text = trace.Everything.Text
@@ -152,9 +153,8 @@ func anyEvent(t *rapid.T) trace.Event {
 }
 
 func TestAnyTraceReadsBack(t *testing.T) {
-	seed(t)
 	dir := t.TempDir()
-	rapid.Check(t, func(t *rapid.T) {
+	tracetest.Check(t, func(t *rapid.T) {
 		traces := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) *trace.Trace {
 			return &trace.Trace{
 				ID: rapid.String().Draw(t, "id"), Task: rapid.String().Draw(t, "task"), NoToolErrors: rapid.Bool().Draw(t, "silent"),
@@ -168,12 +168,6 @@ func TestAnyTraceReadsBack(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, essence(traces), essence(read(t, s.Files...)))
 	})
-}
-
-func seed(t *testing.T) {
-	if f := flag.Lookup("rapid.seed"); f.Value.String() == "0" {
-		require.NoError(t, f.Value.Set("1"))
-	}
 }
 
 func TestOthersCanReadIt(t *testing.T) {
@@ -284,7 +278,7 @@ func TestNothingIsOverwritten(t *testing.T) {
 				require.True(t, late, "the refusal comes before the work")
 				return errors.Join(os.WriteFile(mine, []byte("mine"), 0o600), found(sample()))
 			})
-			require.ErrorAs(t, err, &Refusal{})
+			require.ErrorAs(t, err, new(library.BadInput))
 			assert.ErrorContains(t, err, name+" already exists")
 			assert.Equal(t, []string{name}, names(t, dir))
 			data, _ := os.ReadFile(mine)
@@ -306,5 +300,5 @@ func TestAFailureLeavesNothing(t *testing.T) {
 		}
 	}
 	_, err := Write(t.TempDir(), "csv", nil, these(sample()))
-	assert.ErrorAs(t, err, &Refusal{})
+	assert.ErrorAs(t, err, new(library.BadInput))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/internal/trace/calls"
 	"github.com/assay/assay/internal/trace/ledger"
@@ -149,13 +150,11 @@ func (s *search) refusedNames() {
 	}
 }
 
-var separators = strings.NewReplacer("_", "", "-", "", " ", "")
-
 // nearest returns the tool that a name probably meant, or nothing.
 func nearest(name string, tools []string) (meant string) {
 	const longest, most = 128, 1000 // these bound the work on a hostile log
 	plain := func(s string) string {
-		return separators.Replace(strings.ToLower(s[strings.LastIndexAny(s, ".:/")+1:]))
+		return document.Fold(s[strings.LastIndexAny(s, ".:/")+1:])
 	}
 	if len(name) > longest {
 		return ""

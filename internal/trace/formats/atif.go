@@ -22,7 +22,7 @@ type atifTrajectory struct {
 	refs     []atifRef
 	embedded []*atifTrajectory
 	prompts  docPrompts
-	faults   tally
+	faults   faultList
 
 	numbered bool // some step has an id and a source, which tells a file that is cut off before its version
 	verdicts bool // some result says whether its tool failed
@@ -186,7 +186,7 @@ type atifRun struct {
 	d      *docReader
 	t      *trace.Trace
 	events []*docEvent
-	faults tally
+	faults faultList
 	files  map[string]bool
 	agents map[string]int
 }

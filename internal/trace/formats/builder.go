@@ -21,7 +21,7 @@ type builder struct {
 	events []*trace.Event
 	talks  map[string]*talk
 
-	faults tally
+	faults faultList
 	file   string // of the sub-agent being read
 	line   int
 

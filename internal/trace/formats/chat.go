@@ -135,7 +135,7 @@ type chat struct {
 	keep    trace.Keep
 	events  []*docEvent
 	prompts docPrompts
-	faults  tally
+	faults  faultList
 	spoke   bool // some message had a known role
 
 	// Calls wait for results by id, which may repeat, and the last reply's also in order.

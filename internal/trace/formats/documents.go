@@ -27,7 +27,7 @@ type docReader struct {
 	found func(*trace.Trace) error
 
 	c      *cursor
-	faults tally // of the file, since the latest trace
+	faults faultList // of the file, since the latest trace
 
 	// held is the latest trace. It waits for the next, so that the last can say how the file ends.
 	held *trace.Trace
@@ -235,7 +235,7 @@ func (d *docReader) report() {
 	for ; d.c.large > 0; d.c.large-- {
 		d.faults.add(fmt.Sprintf("texts of %d MiB or more", docLargeValue>>20), 0)
 	}
-	d.held.Warnings, d.faults = append(d.held.Warnings, d.faults.warnings()...), tally{}
+	d.held.Warnings, d.faults = append(d.held.Warnings, d.faults.warnings()...), faultList{}
 }
 
 func (d *docReader) release() error {

@@ -25,7 +25,7 @@ type inspectSample struct {
 	inspectTexts
 	fields docFields
 	events []*docEvent
-	faults tally
+	faults faultList
 	tools  []string
 
 	messages *chat   // all that there is of a log without events

@@ -62,7 +62,7 @@ func (x *inspectTexts) attach(c *cursor, id string) {
 	case !x.late:
 		keep = trace.Everything
 	case !wanted && x.pooled:
-		keep = docInstructions(x.keep)
+		keep = x.keep.OfInstructions()
 	case !wanted:
 		c.skip()
 		return
@@ -72,7 +72,7 @@ func (x *inspectTexts) attach(c *cursor, id string) {
 	}
 }
 
-func (x *inspectTexts) resolve(faults *tally) {
+func (x *inspectTexts) resolve(faults *faultList) {
 	for _, b := range x.blanks {
 		_, id, _ := strings.Cut(b.pattern, "://")
 		if text, ok := x.attached[id]; ok && !text.Whole() {

@@ -266,7 +266,7 @@ func (a otelAttrs) offered(names []string) []string {
 	return names
 }
 
-func (s *otelRaw) tool(keep trace.Keep, e *trace.Event, faults *tally) {
+func (s *otelRaw) tool(keep trace.Keep, e *trace.Event, faults *faultList) {
 	a := s.attrs
 	e.Tool = cmp.Or(a.first("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name").Str, strings.TrimSpace(strings.TrimPrefix(s.name, "execute_tool")))
 	e.ID = docName(a.first("gen_ai.tool.call.id", "ai.toolCall.id", "tool.id", "tool_call.id"))

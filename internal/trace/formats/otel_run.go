@@ -16,7 +16,7 @@ type otelRun struct {
 	prompts []*otelPrompt
 	long    docPrompts
 	tools   []string
-	faults  tally
+	faults  faultList
 	noted   *trace.Trace // what Assay's export says of it
 }
 
@@ -163,7 +163,7 @@ func (o *otelReader) model(keep trace.Keep, r *otelRun, s *otelSpan, raw *otelRa
 		return
 	}
 	for _, call := range reply.calls {
-		var faults tally
+		var faults faultList
 		args := keep.Text(docArgs(call.args, &faults))
 		s.asked = append(s.asked, otelAsked{strings.Clone(call.id), o.intern(call.tool), args, faults != nil})
 	}

@@ -1,8 +1,6 @@
 package timeline
 
 import (
-	"encoding/json"
-	"io"
 	"strings"
 	"testing"
 
@@ -14,14 +12,6 @@ import (
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/internal/trace/tracetest"
 )
-
-func printed(t require.TestingT, r interface{ Print(io.Writer) error }) string {
-	var b strings.Builder
-	require.NoError(t, r.Print(&b))
-	_, err := json.Marshal(r)
-	require.NoError(t, err)
-	return b.String()
-}
 
 func sample() *trace.Trace {
 	return tracetest.New("run").Bash("rg x", "!rg: command not found").Bash("ls", "src/de.rs\n\t\"b\"").Bash("cat src/de.rs", "fn").Say("Done.").Trace
@@ -44,13 +34,13 @@ step    at  took  input  output
    7  0:08  1.0s                   bash cat src/de.rs
                                      → fn
    8  0:09  2.0s  1,000     100  model: Done.
-`, printed(t, New([]*trace.Trace{sample()}, nil)))
+`, tracetest.Printed(t, New([]*trace.Trace{sample()}, nil)))
 }
 
 func TestOneStepInFull(t *testing.T) {
 	r, err := One(sample(), 5, nil)
 	require.NoError(t, err)
-	assert.Contains(t, printed(t, r), "Result\n  src/de.rs\n      \"b\"\n")
+	assert.Contains(t, tracetest.Printed(t, r), "Result\n  src/de.rs\n      \"b\"\n")
 	for _, step := range []int{0, 9} {
 		_, err = One(sample(), step, nil)
 		assert.ErrorContains(t, err, "run has 8 steps")
@@ -82,6 +72,6 @@ func TestControlsNeverReachTheTerminal(t *testing.T) {
 		for _, n := range diagram.Notations {
 			require.NoError(t, g.Draw(&drawn, n))
 		}
-		require.False(t, tracetest.Raw(printed(t, New([]*trace.Trace{tr}, nil))+printed(t, one)+printed(t, g)+drawn.String()))
+		require.False(t, tracetest.Raw(tracetest.Printed(t, New([]*trace.Trace{tr}, nil))+tracetest.Printed(t, one)+tracetest.Printed(t, g)+drawn.String()))
 	})
 }

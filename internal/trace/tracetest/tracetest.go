@@ -4,10 +4,12 @@ package tracetest
 import (
 	"encoding/json"
 	"flag"
+	"io"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/assay/assay/internal/meter"
@@ -130,3 +132,12 @@ func Check(t *testing.T, property func(*rapid.T)) {
 
 // Raw reports whether a text has any of [Controls] as it is.
 func Raw(text string) bool { return strings.ContainsAny(text, "\x1b\a\u009b\u202e\x7f\r\x00") }
+
+// Printed returns a report as a terminal gets it, and checks that it has a JSON form too.
+func Printed(t require.TestingT, r interface{ Print(io.Writer) error }) string {
+	var b strings.Builder
+	require.NoError(t, r.Print(&b))
+	_, err := json.Marshal(r)
+	require.NoError(t, err)
+	return b.String()
+}

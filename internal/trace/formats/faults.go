@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// A tally counts what went wrong in a log, by kind, in the order in which the kinds were first met.
+// A faultList counts what went wrong in a log, by kind, in the order in which the kinds were first met.
 // It is no map, since each of a file's many traces may have one, and the kinds are few.
-type tally []fault
+type faultList []fault
 
 type fault struct {
 	kind        string
@@ -16,24 +16,24 @@ type fault struct {
 
 // add counts one more of a kind, which is a plural such as "tool results with no call".
 // The line is where it was met, or 0.
-func (t *tally) add(kind string, line int) { t.merge(tally{{kind, 1, line}}) }
+func (l *faultList) add(kind string, line int) { l.merge(faultList{{kind, 1, line}}) }
 
-func (t *tally) merge(more tally) {
+func (l *faultList) merge(more faultList) {
 	for _, f := range more {
 		same := func(known fault) bool { return known.kind == f.kind }
-		if len(*t) >= maxWarnings && !slices.ContainsFunc(*t, same) {
+		if len(*l) >= maxWarnings && !slices.ContainsFunc(*l, same) {
 			f.kind = "further faults"
 		}
-		if i := slices.IndexFunc(*t, same); i >= 0 {
-			(*t)[i].count += f.count
+		if i := slices.IndexFunc(*l, same); i >= 0 {
+			(*l)[i].count += f.count
 		} else {
-			*t = append(*t, f)
+			*l = append(*l, f)
 		}
 	}
 }
 
-func (t *tally) warnings() (all []string) {
-	for _, f := range *t {
+func (l *faultList) warnings() (all []string) {
+	for _, f := range *l {
 		warning := fmt.Sprintf("%s: %d", f.kind, f.count)
 		if f.line > 0 {
 			warning += fmt.Sprintf(" (first at line %d)", f.line)

@@ -1,0 +1,49 @@
+package upstream
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+
+	"github.com/assay/assay/internal/wire"
+)
+
+// A local server takes any key, and one such as "anything" must not be cut out of replies.
+var noSecret = regexp.MustCompile(`^(.{0,7}|[A-Za-z]{0,15})$`)
+
+// Scrub takes the key out of text.
+func (c *Client) Scrub(text []byte) []byte {
+	for _, key := range []string{c.Key, strings.ReplaceAll(c.Key, "/", `\/`)} { // as some write JSON
+		if bytes.Contains(text, []byte(key)) && !noSecret.MatchString(c.Key) {
+			text = bytes.ReplaceAll(text, []byte(key), []byte("[key]"))
+		}
+	}
+	return text
+}
+
+// scrubError spares only the shortest keys, since an error is where a provider repeats one.
+func (c *Client) scrubError(text []byte) []byte {
+	if len(c.Key) >= 4 {
+		text = bytes.ReplaceAll(text, []byte(c.Key), []byte("[key]"))
+	}
+	return c.Scrub(text)
+}
+
+// scrubReply takes out a key that shows only once a reply is decoded and put together.
+func (c *Client) scrubReply(call Call, r *received) (err error) {
+	if call.API == "" || c.Key == "" {
+		return nil
+	}
+	text := r.Reply.JSON()
+	scrubbed := c.Scrub(text)
+	if bytes.Equal(scrubbed, text) {
+		return nil
+	}
+	if r.Reply, err = wire.ParseReply(call.API, scrubbed); err != nil {
+		return err
+	}
+	if r.Body = scrubbed; r.Streamed {
+		r.Body = r.Reply.Events(!call.HideUsage)
+	}
+	return nil
+}
