@@ -12,10 +12,12 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/experiment"
+	"github.com/assay/assay/internal/report"
 )
 
 const (
@@ -95,7 +97,7 @@ func (r *reader) load(path string) (err error) {
 		return err
 	}
 	for _, step := range []func() error{
-		r.selectRows, r.reserveNamed, r.findTrials, r.readOutcomes, r.readTasks, r.readConduct, r.readCosts,
+		r.checkVersion, r.selectRows, r.reserveNamed, r.findTrials, r.readOutcomes, r.readTasks, r.readConduct, r.readCosts,
 		r.readVariants, r.refuseMixing, r.numberRepeats, r.checkMetric,
 	} {
 		if err := step(); err != nil {
@@ -155,6 +157,23 @@ func (o Options) named() map[string]bool {
 
 func (r *reader) warn(format string, args ...any) {
 	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+}
+
+// checkVersion refuses the export of a later Assay, whose columns may mean something else.
+func (r *reader) checkVersion() error {
+	all := names(r.columns)
+	at := slices.Index(all, "formatVersion")
+	if at < 0 || !slices.Contains(all, "trialId") {
+		return nil
+	}
+	_, err := interpret(r.table, r.columns[at], func(cell string) (int, error) {
+		version, _ := strconv.Atoi(cell) // what is no number is no version of Assay's
+		if version > report.FormatVersion {
+			return 0, fmt.Errorf("the export has format version %d, and this Assay reads up to %d: use a newer Assay", version, report.FormatVersion)
+		}
+		return version, nil
+	})
+	return err
 }
 
 // checkMetric refuses to share out what the file does not hold.

@@ -134,6 +134,13 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestAnExportInANewerFormatIsRefused(t *testing.T) {
+	const row = `{"formatVersion": %d, "trialId": "%[2]s", "task": "%[2]s", "outcome": "pass"}` + "\n"
+	require.Equal(t, "a#0=pass b#0=pass", trials(mustLoad(t, fmt.Sprintf(row, 1, "a")+fmt.Sprintf(row, 1, "b"), Options{})))
+	_, err := load(t, fmt.Sprintf(row, 1, "a")+fmt.Sprintf(row, 2, "b"), Options{})
+	require.ErrorContains(t, err, `:2: column "formatVersion": the export has format version 2, and this Assay reads up to 1: use a newer Assay`)
+}
+
 func TestAnEmptyOutcomeIsUnscored(t *testing.T) {
 	r := mustLoad(t, "task,pass,note\na,1,\"two\nlines\"\nb,,\nc,NA,\nd,unscored,\n", Options{})
 	require.Equal(t, "a#0=pass b#0=unscored c#0=unscored d#0=unscored", trials(r))
