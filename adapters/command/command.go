@@ -6,13 +6,10 @@
 package command
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -99,18 +96,8 @@ func (a *adapter) Run(ctx context.Context, task harness.Task, opts harness.RunOp
 	failure := protocol.Ending(exit, err)
 	if _, ok := errors.AsType[*harness.Fault](failure); ok {
 		spent, _ := protocol.DecodeLast(exit.Stdout, secrets) // an attempt that failed may still say what it cost
-		return harness.Result{Cost: spent.Cost}, protocol.WithStderr(failure, exit.Stderr, secrets)
+		return harness.Result{Cost: spent.Cost}, protocol.Explain(failure, nil, exit, secrets)
 	}
-	if _, err := os.Readlink(resultFile); err == nil && on.Sandboxed() {
-		return harness.Result{}, errors.New("ASSAY_RESULT is a link, which could lead out of the sandbox; write the answer to that very path")
-	}
-	result, err := protocol.ReadAnswer(resultFile, exit.Stdout, secrets)
-	if failure != nil {
-		// A crash explains a missing answer, and not the other way round.
-		err = failure
-		if len(bytes.TrimSpace(exit.Stderr)) == 0 && len(bytes.TrimSpace(exit.Stdout)) > 0 {
-			err = fmt.Errorf("%w; standard output ends: %s", err, secrets.Tail(exit.Stdout))
-		}
-	}
-	return result, protocol.WithStderr(err, exit.Stderr, secrets)
+	result, err := protocol.ReadAnswer(resultFile, on.Sandboxed(), exit.Stdout, secrets)
+	return result, protocol.Explain(failure, err, exit, secrets)
 }

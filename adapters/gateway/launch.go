@@ -160,15 +160,9 @@ func (l *launcher) run(ctx context.Context, session *gateway.Session, task harne
 		secrets.Replace(value, label)
 	}
 	failure := protocol.Ending(exit, err)
-	if _, err := os.Readlink(resultFile); err == nil {
-		return r, errors.New("ASSAY_RESULT is a link, which could lead out of a sandbox; write the answer to that very path")
-	}
-	r, err = protocol.ReadAnswer(resultFile, []byte("{}"), secrets) // most agents write none
+	r, err = protocol.ReadAnswer(resultFile, stage.From(ctx).Sandboxed(), []byte("{}"), secrets) // most agents write none
 	r.Output = cmp.Or(r.Output, string(bytes.TrimSpace(exit.Stdout)))
-	if failure != nil && len(bytes.TrimSpace(exit.Stderr)) == 0 && r.Output != "" {
-		failure = fmt.Errorf("%w; standard output ends: %s", failure, secrets.Tail(exit.Stdout))
-	}
-	return r, protocol.WithStderr(cmp.Or(failure, err), exit.Stderr, secrets)
+	return r, protocol.Explain(failure, err, exit, secrets)
 }
 
 func (l *launcher) spec(values placeholders, inWorkspace bool) process.Spec {

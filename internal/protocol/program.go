@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,10 @@ const (
 )
 
 // ReadAnswer prefers the result file to standard output, unless it is empty.
-func ReadAnswer(resultFile string, stdout []byte, secrets Secrets) (harness.Result, error) {
+func ReadAnswer(resultFile string, sandboxed bool, stdout []byte, secrets Secrets) (harness.Result, error) {
+	if _, err := os.Readlink(resultFile); err == nil && sandboxed {
+		return harness.Result{}, errors.New("ASSAY_RESULT is a link, which could lead out of the sandbox; write the answer to that very path")
+	}
 	data, err := readResultFile(resultFile)
 	if err != nil {
 		return harness.Result{}, err
@@ -100,6 +104,16 @@ func Ending(exit process.Exit, err error) error {
 func StartFault(err error) error {
 	start, ok := errors.AsType[*process.StartError](err)
 	return &harness.Fault{Err: err, Lasting: ok && start.Lasting}
+}
+
+// Explain returns a program's error, with its last words. A failure from [Ending]
+// explains a bad answer, and not the other way round.
+func Explain(failure, badAnswer error, exit process.Exit, secrets Secrets) error {
+	if _, isFault := errors.AsType[*harness.Fault](failure); failure != nil && !isFault &&
+		len(bytes.TrimSpace(exit.Stderr)) == 0 && len(bytes.TrimSpace(exit.Stdout)) > 0 {
+		return fmt.Errorf("%w; standard output ends: %s", failure, secrets.Tail(exit.Stdout))
+	}
+	return WithStderr(cmp.Or(failure, badAnswer), exit.Stderr, secrets)
 }
 
 // WithStderr adds the end of a program's standard error to an error.
