@@ -41,6 +41,9 @@ type batch struct {
 }
 
 func runBatch(ctx workflow.Context, in message.Batch) (message.Report, error) {
+	if err := checkVersion(in.FormatVersion); err != nil {
+		return message.Report{}, err
+	}
 	// Cancelling one batch would mean nothing: its trials would be planned again.
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	size := in.Slice.To - in.Slice.From

@@ -31,6 +31,9 @@ type engine struct {
 
 // conduct is the body of every kind's workflow.
 func conduct(ctx workflow.Context, in message.Experiment, about string) (ending message.Ending, err error) {
+	if err := checkVersion(in.FormatVersion); err != nil {
+		return ending, err
+	}
 	e := newEngine(ctx, about)
 	if err := workflow.SetQueryHandler(ctx, message.ProgressQuery, e.progress); err != nil {
 		return ending, err

@@ -63,7 +63,10 @@ func (e *engine) startBatch(free int) {
 	}
 	slice := message.Slice{Schedule: w.Schedule.Number, From: w.Next, To: min(w.Next+most, w.Schedule.Size)}
 	size := slice.To - slice.From
-	in := message.Batch{Parent: info.WorkflowExecution.ID, Slice: slice, Slots: min(free, size), Gap: w.Schedule.Gap, Due: w.Due}
+	in := message.Batch{
+		FormatVersion: message.FormatVersion, Parent: info.WorkflowExecution.ID,
+		Slice: slice, Slots: min(free, size), Gap: w.Schedule.Gap, Due: w.Due,
+	}
 	id := fmt.Sprintf("%s:batch-%d-%d", in.Parent, slice.Schedule, slice.From/most+1)
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(e.ctx, workflow.ChildWorkflowOptions{
 		WorkflowID:          id,

@@ -3,11 +3,12 @@
 //
 // Every kind of experiment is a named workflow around one engine, which plans
 // a round, fans its trials out, and repeats until the plan says that it is
-// done. Programs do not call this package: they use the worker and starter
-// packages.
+// done. Programs use the worker and starter packages, and need this one only to
+// replay a history.
 package workflows
 
 import (
+	"fmt"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -32,6 +33,15 @@ func Register(r interface {
 	} {
 		r.RegisterWorkflowWithOptions(definition, workflow.RegisterOptions{Name: name})
 	}
+}
+
+// checkVersion fails a workflow that a newer Assay started, which pauses its experiment with the reason.
+func checkVersion(version int) error {
+	if version > message.FormatVersion {
+		return fmt.Errorf("its input has format version %d, and this worker's Assay reads up to %d: use a newer Assay on every worker",
+			version, message.FormatVersion)
+	}
+	return nil
 }
 
 // execute starts an activity.

@@ -164,7 +164,7 @@ func (w *Workflow) Reconcile(ctx context.Context) (open bool, err error) {
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 		StaticSummary:            name + " of " + message.Plain(terminal.Text(spec.Harness.Name), 200),
 		Memo:                     map[string]any{"kind": spec.Kind, "harness": spec.Harness.Name, eventMemo: event.Number},
-	}, name, message.Experiment{Harness: spec.Harness.Name})
+	}, name, message.Experiment{FormatVersion: message.FormatVersion, Harness: spec.Harness.Name})
 	return err == nil, err
 }
 

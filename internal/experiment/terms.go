@@ -63,6 +63,9 @@ type Precedent struct {
 	Unsafe int `json:"unsafe"`
 }
 
+// ManifestVersion is the format of the manifests that this program reads and drafts.
+const ManifestVersion = 1
+
 // A Manifest is the record of a change to the harness, and of what it is expected to do.
 type Manifest struct {
 	FormatVersion int              `json:"formatVersion" yaml:"formatVersion"`

@@ -11,10 +11,7 @@ import (
 	"github.com/assay/assay/internal/experiment"
 )
 
-const (
-	manifestVersion = 1
-	maxManifest     = 1 << 20
-)
+const maxManifest = 1 << 20
 
 var (
 	manifestKeys = document.Keys{Valid: []string{"formatVersion", "changes", "why", "rootCause", "fixes", "risks"}}
@@ -47,15 +44,15 @@ func readManifest(f document.Field, tasks []harness.Task) (*experiment.Manifest,
 	if !f.Set() {
 		return nil, f.Errorf(`the file is empty; a manifest needs at least "changes: [what changed]"`)
 	}
-	if version, err := f.Get("formatVersion").Int(1, 1<<31, manifestVersion); err != nil {
+	if version, err := f.Get("formatVersion").Int(1, 1<<31, experiment.ManifestVersion); err != nil {
 		return nil, err
-	} else if version > manifestVersion {
-		return nil, f.Get("formatVersion").Errorf("this version of Assay reads %d, and not %d; upgrade it", manifestVersion, version)
+	} else if version > experiment.ManifestVersion {
+		return nil, f.Get("formatVersion").Errorf("it is %d, and this Assay reads up to %d: use a newer Assay", version, experiment.ManifestVersion)
 	}
 	if err := manifestKeys.Check(f); err != nil {
 		return nil, err
 	}
-	m := &experiment.Manifest{FormatVersion: manifestVersion}
+	m := &experiment.Manifest{FormatVersion: experiment.ManifestVersion}
 	var errs [5]error
 	m.Changes, errs[0] = readChanges(f.Get("changes"))
 	m.Why, errs[1] = f.Get("why").Text()

@@ -42,7 +42,7 @@ func TestABadManifestNamesItsPlace(t *testing.T) {
 		"changes: [a]\nfixs: []":               `m.yaml:2: unknown key "fixs" (did you mean "fixes"?)`,
 		"changes: [a]\nrisks:\n- 007\n- refnd": `m.yaml:4: risks: the suite has no task "refnd" (did you mean "refund"?)`,
 		"changes: [{module: a}]":               `it needs "what"`,
-		"formatVersion: 2\nnovel: 1":           "upgrade it",
+		"formatVersion: 2\nnovel: 1":           "use a newer Assay",
 	} {
 		_, err := manifestOf(t, "m.yaml", text)
 		assert.ErrorContains(t, err, want)

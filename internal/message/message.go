@@ -12,6 +12,10 @@ import (
 	"github.com/assay/assay/internal/experiment"
 )
 
+// FormatVersion is that of the workflows' inputs, and covers all that follows them in a
+// history. An input that has none is of version 1.
+const FormatVersion = 1
+
 // Names of the activities, and of the workflow that runs one batch.
 const (
 	PlanActivity    = "Plan"
@@ -43,6 +47,8 @@ func Workflow(kind experiment.Kind) string {
 
 // Experiment is the input of every kind's workflow.
 type Experiment struct {
+	FormatVersion int `json:"formatVersion"`
+
 	// Harness is only for people: a workflow's page opens on its input.
 	Harness string `json:"harness,omitempty"`
 
@@ -101,6 +107,8 @@ type Slice struct {
 
 // Batch is the input of a batch's workflow.
 type Batch struct {
+	FormatVersion int `json:"formatVersion"`
+
 	// Parent is the id of the experiment's workflow.
 	Parent string `json:"parent"`
 	Slice  Slice  `json:"slice"`

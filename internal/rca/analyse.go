@@ -117,7 +117,7 @@ func text(s *string) string { return *cmp.Or(s, new("")) }
 
 // manifest is nil if nothing is confirmed.
 func manifest(id string, cases ...report.Diagnosis) *experiment.Manifest {
-	m := &experiment.Manifest{FormatVersion: 1, RootCause: id, Risks: []string{}}
+	m := &experiment.Manifest{FormatVersion: experiment.ManifestVersion, RootCause: id, Risks: []string{}}
 	var why []string
 	for _, d := range cases {
 		var steps []string

@@ -1,0 +1,23 @@
+package workflows
+
+import (
+	"log/slog"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"go.temporal.io/sdk/testsuite"
+
+	"github.com/assay/assay/internal/message"
+)
+
+// No activity is registered, so a workflow that went on would fail for another reason.
+func TestANewerInputIsRefused(t *testing.T) {
+	for _, name := range []string{"Suite", "Ablation", "Shapley", "RootCause", "Gate", "Tune", message.BatchWorkflow} {
+		var s testsuite.WorkflowTestSuite
+		s.SetLogger(slog.New(slog.DiscardHandler))
+		env := s.NewTestWorkflowEnvironment()
+		Register(env)
+		env.ExecuteWorkflow(name, map[string]any{"formatVersion": message.FormatVersion + 1, "novel": true})
+		assert.Contains(t, message.Cause(env.GetWorkflowError()), "use a newer Assay", name)
+	}
+}
