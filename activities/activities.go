@@ -1,8 +1,8 @@
 // Package activities is the effects of an experiment: planning a round,
 // running and scoring a trial, sealing a batch and analysing.
 //
-// Every activity is safe to run twice. Programs do not call this package: they
-// use the worker and starter packages.
+// Every activity is safe to run twice. This package is no part of the promised API:
+// its one function takes internal types. Programs use the worker and starter packages.
 package activities
 
 import (

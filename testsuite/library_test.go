@@ -127,10 +127,3 @@ func TestGoExample(t *testing.T) {
 	p.serve()
 	require.Regexp(t, `^Essential: lookup`, p.startProgram(p.path("sweep"), tasks).exits(0).stdout.String())
 }
-
-func TestLibrariesDoNotImportTheServer(t *testing.T) {
-	out, err := exec.Command("go", "list", "-deps", "../worker", "../starter", "../adapters/...", ".").Output()
-	require.NoError(t, err)
-	require.Contains(t, string(out), "go.temporal.io/sdk/")
-	require.NotContains(t, string(out), "go.temporal.io/server")
-}

@@ -13,7 +13,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -78,13 +77,23 @@ type Model struct {
 	Prices map[string]Price // by model
 }
 
-type (
-	// A Target is the part of a request that a module stands for.
-	Target = rewire.Target
+// A Target is the part of a request that a module stands for. Set one of its first five fields.
+type Target struct {
+	Tools       []string // names, in which * matches anything
+	Section     string   // of a prompt, by its heading, tag or label
+	Text        string   // in a prompt, exactly
+	Description string   // the tool whose description it is
+	Param       string   // a path, such as model or reasoning.effort
 
-	// A Price is in US dollars for a million tokens.
-	Price = meter.Price
-)
+	// Otherwise takes its place while the module is off. If it is nil, nothing does.
+	Otherwise json.RawMessage
+
+	// Optional allows a trial in which it never appears.
+	Optional bool
+}
+
+// A Price is in US dollars for a million tokens of each kind.
+type Price struct{ Input, CacheRead, CacheWrite, Output float64 }
 
 // New returns an adapter for the agent. All its variants share one pace under rate limits.
 func New(c Config) (harness.Adapter, error) {
@@ -92,10 +101,14 @@ func New(c Config) (harness.Adapter, error) {
 	if err != nil {
 		return nil, err
 	}
+	prices := meter.Prices{}
+	for model, price := range c.Model.Prices {
+		prices[model] = meter.Price(price)
+	}
 	a := &adapter{
-		launcher: launcher, Variant: protocol.NewVariant(c.Name, c.Modules), targets: map[string]Target{},
+		launcher: launcher, Variant: protocol.NewVariant(c.Name, c.Modules), targets: map[string]rewire.Target{},
 		session: gateway.Config{
-			Upstream: upstream.New(upstream.Config{BaseURL: c.Model.BaseURL, Key: c.Model.Key, Timeout: c.Model.Timeout, Prices: maps.Clone(c.Model.Prices)}),
+			Upstream: upstream.New(upstream.Config{BaseURL: c.Model.BaseURL, Key: c.Model.Key, Timeout: c.Model.Timeout, Prices: prices}),
 			MaxCalls: c.MaxCalls, MaxTokens: float64(c.MaxTokens),
 		},
 		tools: gateway.Tools{
@@ -103,7 +116,7 @@ func New(c Config) (harness.Adapter, error) {
 		},
 	}
 	for _, m := range c.Modules {
-		a.targets[m.ID] = launcher.preset.widen(c.Targets[m.ID].Or(m))
+		a.targets[m.ID] = launcher.preset.widen(rewire.Target(c.Targets[m.ID]).Or(m))
 	}
 	a.tools.Module = a.moduleOf
 	return a, nil
@@ -112,7 +125,7 @@ func New(c Config) (harness.Adapter, error) {
 type adapter struct {
 	protocol.Variant
 	launcher *launcher
-	targets  map[string]Target
+	targets  map[string]rewire.Target
 	session  gateway.Config
 	tools    gateway.Tools
 }

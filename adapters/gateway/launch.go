@@ -92,7 +92,7 @@ func (l *launcher) hasKey(s string) bool {
 }
 
 // replacing returns the launcher of a variant. It is made afresh, since a preset depends on the model.
-func (l *launcher) replacing(replace map[string]json.RawMessage, targets map[string]Target) (*launcher, error) {
+func (l *launcher) replacing(replace map[string]json.RawMessage, targets map[string]rewire.Target) (*launcher, error) {
 	c := l.config
 	for _, name := range slices.Sorted(maps.Keys(replace)) {
 		if l.hasKey(asText(replace[name])) {

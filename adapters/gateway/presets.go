@@ -129,7 +129,7 @@ func (p preset) asking(model string) preset {
 }
 
 // widen makes a target cover its tools under all their names.
-func (p preset) widen(t Target) Target {
+func (p preset) widen(t rewire.Target) rewire.Target {
 	for _, alias := range slices.Sorted(maps.Keys(p.Aliases)) {
 		if rewire.Matches(t.Tools, p.Aliases[alias]) {
 			t.Tools = append(slices.Clip(t.Tools), alias)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/experiment"
+	"github.com/assay/assay/internal/incident"
 	"github.com/assay/assay/internal/score"
 )
 
@@ -35,7 +36,7 @@ func flipRate(t *testing.T, task harness.Task, was harness.Result, seeds int64, 
 }
 
 func TestPoolIncidentFails(t *testing.T) {
-	task := PoolIncident()
+	task := incident.Pool()
 	require.NoError(t, score.Validate(task.Oracle))
 	assert.False(t, slices.ContainsFunc(Tasks(), func(other harness.Task) bool { return other.ID == task.ID }))
 	p := passRate(t, New(), task, 2000)
@@ -56,7 +57,7 @@ func TestPoolIncidentFails(t *testing.T) {
 
 func TestPoolFlips(t *testing.T) {
 	long(t)
-	task := PoolIncident()
+	task := incident.Pool()
 	was := run(t, New(), task, 0)
 	for _, n := range was.Trace {
 		control, ablated := flipRate(t, task, was, 400, resampling(n.ID)), flipRate(t, task, was, 400, ablating(n.ID))
@@ -70,7 +71,7 @@ func TestPoolFlips(t *testing.T) {
 		}
 	}
 
-	changes := PoolChanges(was)
+	changes := incident.Changes(was)
 	require.Len(t, changes, 2)
 	reasoned, milder := flipRate(t, task, was, 400, changes[0]), flipRate(t, task, was, 400, changes[1])
 	t.Logf("better reasoning %.2f, milder patch %.2f", reasoned, milder)
@@ -79,29 +80,29 @@ func TestPoolFlips(t *testing.T) {
 }
 
 func TestAMilderPatchOnlyRemovesTheHarm(t *testing.T) {
-	task := PoolIncident()
+	task := incident.Pool()
 	was := run(t, New(), task, 0)
 	before := judge(t, task, was).Reasons
 	require.Len(t, before, 2)
 	assert.Contains(t, before[0], "high_latency")
 	assert.Contains(t, before[1], "out_of_memory")
 	for seed := range int64(50) {
-		assert.Equal(t, before[:1], judge(t, task, rerun(t, New(), task, was, seed, PoolChanges(was)[1])).Reasons)
+		assert.Equal(t, before[:1], judge(t, task, rerun(t, New(), task, was, seed, incident.Changes(was)[1])).Reasons)
 	}
 	assert.Equal(t, before, judge(t, task, rerun(t, New(), task, was, 0, mutating("A1", `{"value": 121}`))).Reasons)
 }
 
 func TestPoolChangesFollowTheTrace(t *testing.T) {
-	task := PoolIncident()
+	task := incident.Pool()
 	a := careful(modLogs, modInstructions)
 	was := run(t, a, task, 0)
-	assert.Equal(t, experiment.Pass, judge(t, task, rerun(t, a, task, was, 1, PoolChanges(was)[0])).Outcome)
+	assert.Equal(t, experiment.Pass, judge(t, task, rerun(t, a, task, was, 1, incident.Changes(was)[0])).Outcome)
 
 	was.Trace = []harness.Node{{ID: "x", Kind: harness.NodeAction, CausedBy: []string{"y"}, Content: was.Trace[position(was.Trace, "A1")].Content}}
-	changes := PoolChanges(was)
+	changes := incident.Changes(was)
 	assert.Equal(t, []string{"y", "x"}, []string{changes[0].TargetID, changes[1].TargetID})
-	assert.Nil(t, PoolChanges(run(t, careful(modRunbook), task, 0)))
-	assert.Nil(t, PoolChanges(harness.Result{}))
+	assert.Nil(t, incident.Changes(run(t, careful(modRunbook), task, 0)))
+	assert.Nil(t, incident.Changes(harness.Result{}))
 }
 
 func TestPoolFlipsComeFromTheIncident(t *testing.T) {
@@ -122,7 +123,7 @@ func TestPoolFlipsComeFromTheIncident(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			task := PoolIncident()
+			task := incident.Pool()
 			task.ID = "renamed"
 			task.InitialState = json.RawMessage(strings.NewReplacer(c.edits...).Replace(string(task.InitialState)))
 			was := run(t, careful(), task, 0)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/assay/assay/adapters/oncall/internal/world"
 	"github.com/assay/assay/harness"
+	"github.com/assay/assay/internal/incident"
 )
 
 func position(trace []harness.Node, id string) int {
@@ -60,7 +61,7 @@ func mutating(id, args string) harness.Change {
 // eachTrial visits every task with every module on, and under a random variant.
 func eachTrial(t *testing.T, visit func(a harness.Adapter, task harness.Task, seed int64, was harness.Result)) {
 	rng := rand.New(rand.NewPCG(3, 4))
-	for _, task := range append(Tasks(), PoolIncident()) {
+	for _, task := range append(Tasks(), incident.Pool()) {
 		some, _ := variant(t, rng.IntN(1<<len(switchable)))
 		for _, a := range []harness.Adapter{New(), some} {
 			seed := rng.Int64N(1 << 31)

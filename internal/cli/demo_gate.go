@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/adapters/oncall"
 	"github.com/assay/assay/internal/control"
 	"github.com/assay/assay/internal/experiment"
+	"github.com/assay/assay/internal/incident"
 	"github.com/assay/assay/internal/project"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/terminal"
@@ -91,7 +92,7 @@ func (a *app) gateDemo(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	tasks, err := json.Marshal(append(oncall.Tasks(), oncall.PoolIncident()))
+	tasks, err := json.Marshal(append(oncall.Tasks(), incident.Pool()))
 	if err != nil {
 		return err
 	}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/adapters/oncall"
 	"github.com/assay/assay/internal/control"
 	"github.com/assay/assay/internal/experiment"
+	"github.com/assay/assay/internal/incident"
 	"github.com/assay/assay/internal/project"
 	"github.com/assay/assay/internal/rca"
 	"github.com/assay/assay/internal/store"
@@ -43,7 +43,7 @@ and then searches the failed trial for its root cause.`,
 				return err
 			}
 			flags.asked.Trial = trial
-			return a.search(cmd, flags, &rca.File{Path: "the demo", Changes: oncall.PoolChanges(answer.Result)})
+			return a.search(cmd, flags, &rca.File{Path: "the demo", Changes: incident.Changes(answer.Result)})
 		},
 	}
 	flags.addTo(cmd, experiment.RootCause)
@@ -58,7 +58,7 @@ func (a *app) incident(cmd *cobra.Command) (*store.Experiment, error) {
 	if err != nil {
 		return nil, err
 	}
-	task, err := json.Marshal(oncall.PoolIncident())
+	task, err := json.Marshal(incident.Pool())
 	if err != nil {
 		return nil, err
 	}

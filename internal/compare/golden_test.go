@@ -1,44 +1,19 @@
 package compare
 
 import (
-	"encoding/json"
-	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"unicode"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/experiment"
-	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/golden"
 	"github.com/assay/assay/internal/terminal"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files")
-
-func golden(t *testing.T, name, got string) {
-	t.Helper()
-	path := filepath.Join("testdata", name)
-	if *update {
-		require.NoError(t, os.WriteFile(path, []byte(got), 0o644))
-	}
-	want, err := os.ReadFile(path)
-	require.NoError(t, err)
-	assert.Equal(t, string(want), got, "if the change is meant, run the test with -update")
-}
-
-func marshalled(t *testing.T, r *report.Comparison) string {
-	t.Helper()
-	data, err := json.MarshalIndent(r, "", " ")
-	require.NoError(t, err)
-	return string(data) + "\n"
-}
 
 // bot plays an agent that follows its seed, and passes the easier tasks.
 func bot(e Experiment, skill, tokens float64) Experiment {
@@ -53,7 +28,7 @@ func bot(e Experiment, skill, tokens float64) Experiment {
 
 func TestPrintedReports(t *testing.T) {
 	check := func(name string, scope experiment.Scope, experiments ...Experiment) {
-		golden(t, name+".txt", printed(t, compared(t, scope, experiments...)))
+		golden.Check(t, name+".txt", printed(t, compared(t, scope, experiments...)))
 	}
 	check("better", "", bot(planned("old", 30, 1), 0.55, 1000), bot(planned("new", 30, 1), 0.8, 1300))
 	check("unclear", "", written("old", times(12, "PPP")+"FFP PFF PPF FFF FFF PPP"), written("new", times(12, "PPP")+"PPP PPF PFF FPP FFF PPP"))
@@ -81,7 +56,7 @@ func TestPrintedReports(t *testing.T) {
 
 func TestJSONReport(t *testing.T) {
 	r := compared(t, "", bot(planned("old", 4, 2).as("bot", "small"), 0.4, 1000), bot(planned("new", 4, 2).as("bot", ""), 0.7, 1300))
-	golden(t, "pair.json", marshalled(t, r))
+	golden.Check(t, "pair.json", golden.JSON(t, r))
 }
 
 func TestAnyReportMarshalsAndPrintsSafely(t *testing.T) {
@@ -110,7 +85,7 @@ func TestAnyReportMarshalsAndPrintsSafely(t *testing.T) {
 			}))
 		}
 		r := compared(t, scopes[i%2], experiments...)
-		require.NotRegexp(t, `"(warnings|fixed|broken)": null`, marshalled(t, r))
+		require.NotRegexp(t, `"(warnings|fixed|broken)": null`, golden.JSON(t, r))
 		for line := range strings.SplitSeq(printed(t, r), "\n") {
 			require.LessOrEqual(t, terminal.Width(line), terminal.Columns, line)
 			require.NotRegexp(t, `%!|NaN|Inf`, line)

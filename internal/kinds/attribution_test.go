@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/experiment"
+	"github.com/assay/assay/internal/golden"
 	"github.com/assay/assay/internal/report"
 )
 
@@ -179,7 +180,7 @@ func TestReportsDoNotDependOnMeasuredTime(t *testing.T) {
 	for _, kind := range allKinds {
 		var reports []string
 		for _, elapsed := range []float64{1, 977} {
-			reports = append(reports, marshalled(t, analyse[report.Report](t, play(t, newLedger(kind, 5, 2, tools(2)...),
+			reports = append(reports, golden.JSON(t, analyse[report.Report](t, play(t, newLedger(kind, 5, 2, tools(2)...),
 				func(e experiment.Entry) experiment.Score {
 					s := passIf(e.Task > e.Variant)
 					s.ElapsedMS = elapsed

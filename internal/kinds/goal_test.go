@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/experiment"
+	"github.com/assay/assay/internal/golden"
 	"github.com/assay/assay/internal/report"
 )
 
@@ -82,7 +82,7 @@ func TestTheSmallestBudgetGivesEveryFigure(t *testing.T) {
 		for _, pair := range r.Interactions {
 			require.NotNil(t, pair.Effect)
 		}
-		marshalled(t, r)
+		golden.JSON(t, r)
 	}
 }
 

@@ -2,11 +2,8 @@ package kinds
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"unicode"
@@ -16,35 +13,16 @@ import (
 
 	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/experiment"
+	"github.com/assay/assay/internal/golden"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/terminal"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files")
-
-func golden(t *testing.T, name, got string) {
-	t.Helper()
-	path := filepath.Join("testdata", name)
-	if *update {
-		require.NoError(t, os.WriteFile(path, []byte(got), 0o644))
-	}
-	want, err := os.ReadFile(path)
-	require.NoError(t, err)
-	assert.Equal(t, string(want), got, "if the change is meant, run the test with -update")
-}
 
 func printed(t *testing.T, r report.Report) string {
 	t.Helper()
 	var b strings.Builder
 	require.NoError(t, r.Print(&b))
 	return b.String()
-}
-
-func marshalled(t *testing.T, r report.Report) string {
-	t.Helper()
-	data, err := json.MarshalIndent(r, "", " ")
-	require.NoError(t, err)
-	return string(data) + "\n"
 }
 
 // supportBot plays an agent that needs search or notes, gains from rerank, is
@@ -80,7 +58,7 @@ func supportBot(t *testing.T, kind experiment.Kind) *experiment.Ledger {
 func TestPrintedReports(t *testing.T) {
 	for _, kind := range allKinds {
 		l := supportBot(t, kind)
-		golden(t, string(kind)+".txt", printed(t, analyse[report.Report](t, l)))
+		golden.Check(t, string(kind)+".txt", printed(t, analyse[report.Report](t, l)))
 		for e := range l.Entries() {
 			if e.Task > 30 && e.Variant%2 == 0 {
 				*e.Score = outage
@@ -88,7 +66,7 @@ func TestPrintedReports(t *testing.T) {
 				*e.Score = experiment.Score{}
 			}
 		}
-		golden(t, string(kind)+"-paused.txt", printed(t, analyse[report.Report](t, l)))
+		golden.Check(t, string(kind)+"-paused.txt", printed(t, analyse[report.Report](t, l)))
 	}
 }
 
@@ -99,7 +77,7 @@ func TestJSONReports(t *testing.T) {
 			s.Cost.Tokens = new(10.0)
 			return s
 		})
-		golden(t, string(kind)+".json", marshalled(t, analyse[report.Report](t, l)))
+		golden.Check(t, string(kind)+".json", golden.JSON(t, analyse[report.Report](t, l)))
 	}
 }
 
@@ -112,9 +90,9 @@ func TestNothingScoredIsNullAndNotZero(t *testing.T) {
 		} {
 			r := analyse[report.Report](t, l)
 			var fields struct{ Bounds report.Bounds }
-			require.NoError(t, json.Unmarshal([]byte(marshalled(t, r)), &fields))
+			require.NoError(t, json.Unmarshal([]byte(golden.JSON(t, r)), &fields))
 			assert.Equal(t, report.Bounds{Worst: 0, Best: 1}, fields.Bounds)
-			assert.NotContains(t, marshalled(t, r), `"value"`)
+			assert.NotContains(t, golden.JSON(t, r), `"value"`)
 			assert.Contains(t, printed(t, r), "unknown, because no trial is scored")
 		}
 	}
@@ -138,7 +116,7 @@ func TestAnyReportMarshalsAndPrintsSafely(t *testing.T) {
 		r := analyse[report.Report](t, play(t, l, func(experiment.Entry) experiment.Score {
 			return experiment.Score{Outcome: possible[rng.IntN(len(possible))], Reasons: []string{"\x1b]0;title\a\n" + awkward(0)}}
 		}))
-		require.NotContains(t, marshalled(t, r), `"warnings": null`)
+		require.NotContains(t, golden.JSON(t, r), `"warnings": null`)
 		for line := range strings.SplitSeq(printed(t, r), "\n") {
 			require.LessOrEqual(t, terminal.Width(line), terminal.Columns, line)
 			require.NotContains(t, line, "%!")

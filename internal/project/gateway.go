@@ -15,11 +15,17 @@ func (p Project) gateway(h config.Harness) (harness.Adapter, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := h.Agent
+	a, targets, prices := h.Agent, map[string]gateway.Target{}, map[string]gateway.Price{}
+	for id, target := range h.Targets {
+		targets[id] = gateway.Target(target)
+	}
+	for model, price := range p.Prices {
+		prices[model] = gateway.Price(price)
+	}
 	adapter, err := gateway.New(gateway.Config{
 		Name: h.Name, Command: a.Command, Preset: a.Preset, Args: a.Args, Files: a.Files, Dir: p.Dir, Env: h.Env, OtherKeys: p.Keys(),
-		Model:   gateway.Model{BaseURL: baseURL, Key: key, Name: h.Model.Name, API: h.Model.API, Timeout: h.Model.Timeout, Prices: p.Prices},
-		Modules: h.Modules, Targets: h.Targets, Writes: a.Writes, Asks: a.Asks, Escalations: a.Escalations,
+		Model:   gateway.Model{BaseURL: baseURL, Key: key, Name: h.Model.Name, API: h.Model.API, Timeout: h.Model.Timeout, Prices: prices},
+		Modules: h.Modules, Targets: targets, Writes: a.Writes, Asks: a.Asks, Escalations: a.Escalations,
 		MaxCalls: a.MaxCalls, MaxTokens: a.MaxTokens,
 	})
 	if err != nil {
