@@ -71,14 +71,16 @@ func (a *activities) nextRound(snapshot *store.Snapshot) error {
 	return err
 }
 
-// finish stores a tune's checkpoints first, so that no report names one that the store lacks.
-func (a *activities) finish(snapshot *store.Snapshot) (err error) {
-	if snapshot.Ledger.Kind == experiment.Tune {
-		if err := catalogue.Enter(a.experiment.Store(), snapshot.Ledger); err != nil {
-			return err
-		}
+// finish stores any checkpoints first, so that no report names one that the store lacks.
+func (a *activities) finish(snapshot *store.Snapshot) error {
+	conclusion, err := kinds.Conclude(snapshot.Ledger)
+	if err != nil {
+		return err
 	}
-	_, err = a.experiment.FinishAt(snapshot.Event, kinds.Verdict(snapshot.Ledger))
+	if err := catalogue.Enter(a.experiment.Store(), &snapshot.Ledger.Spec, conclusion); err != nil {
+		return err
+	}
+	_, err = a.experiment.FinishAt(snapshot.Event, conclusion.Verdict)
 	return err
 }
 

@@ -34,6 +34,9 @@ func truthsOf(figures []figure, tasks []sim.Task) (truths []float64) {
 	return truths
 }
 
+// share is what one of n experiments adds to a rate.
+func share(holds bool, n int) float64 { return stats.Bit(holds) / float64(n) }
+
 func total(tasks []sim.Task, of func(sim.Task) float64) (sum float64) {
 	for _, t := range tasks {
 		sum += of(t)
@@ -48,12 +51,7 @@ func suiteFigures() []figure {
 	}
 	one := func(sim.Task) float64 { return 1 }
 	tokens := func(t sim.Task) float64 { return t.Tokens(shapley.All(t.Modules())) }
-	must := func(t sim.Task) float64 {
-		if t.MustEscalate() {
-			return 1
-		}
-		return 0
-	}
+	must := func(t sim.Task) float64 { return stats.Bit(t.MustEscalate()) }
 	hits := func(t sim.Task) float64 { return must(t) * t.Escalation() }
 	return []figure{
 		ratio("rate", func(r *report.Suite) *stats.Estimate { return r.PassRate }, sim.Task.Full, one),

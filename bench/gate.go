@@ -131,10 +131,9 @@ type docket struct{ pass, block, named, covered, usual, trials, rounds float64 }
 
 func (c release) measure(n int) (d docket, err error) {
 	rulings, err := sim.Simulate(n, 7, c.gate)
-	share := map[bool]float64{true: 1 / float64(n)}
 	for _, r := range rulings {
-		d.pass, d.block = d.pass+share[r.verdict == report.Pass], d.block+share[r.verdict == report.Block]
-		d.named, d.covered, d.usual = d.named+share[r.named], d.covered+share[r.covered], d.usual+share[r.usual]
+		d.pass, d.block = d.pass+share(r.verdict == report.Pass, n), d.block+share(r.verdict == report.Block, n)
+		d.named, d.covered, d.usual = d.named+share(r.named, n), d.covered+share(r.covered, n), d.usual+share(r.usual, n)
 		d.trials, d.rounds = d.trials+float64(r.trials)/float64(n), d.rounds+float64(r.rounds)/float64(n)
 	}
 	return d, err

@@ -190,8 +190,7 @@ func (c incident) measure(n int) (ours, plain record, err error) {
 	})
 	for _, pair := range both {
 		for i, r := range []*record{&ours, &plain} {
-			share := map[bool]float64{true: 1 / float64(n)}
-			r.right, r.innocent = r.right+share[pair[i].right], r.innocent+share[pair[i].innocent]
+			r.right, r.innocent = r.right+share(pair[i].right, n), r.innocent+share(pair[i].innocent, n)
 			r.reruns, r.rounds = r.reruns+float64(pair[i].reruns)/float64(n), r.rounds+float64(pair[i].rounds)/float64(n)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/checkpoint"
 	"github.com/assay/assay/internal/experiment"
+	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -137,4 +138,29 @@ func BenchmarkSelect(b *testing.B) {
 		}
 	}
 	b.ReportMetric(loading.Seconds(), "s-to-load")
+}
+
+func TestAReportNamesTheCheckpointThatItsTuneStored(t *testing.T) {
+	s := open(t)
+	tune := func(id string) *experiment.Spec {
+		return &experiment.Spec{ID: id, Evidence: experiment.Evidence{Tune: &experiment.TuneEvidence{Date: "2026-01-31"}}}
+	}
+	put := func(by string, cell experiment.Cell) string {
+		region := checkpoint.Applicability{Region: []checkpoint.Claim{{Cell: cell}}}
+		sealed, err := (&checkpoint.Checkpoint{FormatVersion: 1, Provenance: checkpoint.ProvenanceOf(tune(by)), Applicability: region}).Seal()
+		require.NoError(t, err)
+		require.NoError(t, s.PutCheckpoint(sealed.ID, sealed.JSON))
+		return sealed.ID
+	}
+	large := experiment.Cell{Model: "m", Profile: "large"}
+	want := []string{put("ours", small), put("ours", large)}
+	put("another", small)
+	put("another", large)
+
+	r := &report.Tune{}
+	for _, cell := range []experiment.Cell{small, large} {
+		r.Cells = append(r.Cells, report.TuneCell{Model: &cell.Model, Profile: cell.Profile, Checkpoint: new("ck-of-other-bytes")})
+	}
+	require.NoError(t, NameStored(s, tune("ours"), r))
+	assert.Equal(t, want, []string{*r.Cells[0].Checkpoint, *r.Cells[1].Checkpoint})
 }

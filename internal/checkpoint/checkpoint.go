@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/assay/assay/harness"
@@ -80,6 +81,16 @@ type Provenance struct {
 	Date       string `json:"date"`
 	Seed       int64  `json:"seed"`
 	Budget     int    `json:"budget"`
+}
+
+// ProvenanceOf is that of the checkpoints that a tune makes.
+func ProvenanceOf(tune *experiment.Spec) Provenance {
+	return Provenance{Experiment: tune.ID, Date: tune.Evidence.Tune.Date, Seed: tune.Settings.Seed, Budget: tune.Settings.Goal.Budget}
+}
+
+// Claims reports whether a cell is in its region.
+func (c *Checkpoint) Claims(cell experiment.Cell) bool {
+	return slices.ContainsFunc(c.Applicability.Region, func(claim Claim) bool { return claim.Cell == cell })
 }
 
 // Expired reports whether the day of its expiry has come.

@@ -66,17 +66,15 @@ func design(c control.Course) string {
 // extent says how many trials a sweep with a goal plans, and of what design.
 func extent(c control.Course) string {
 	trials := report.Count(c.Most, "trial")
-	if c.Status.Kind == experiment.RootCause {
+	switch kind := c.Status.Kind; {
+	case kind == experiment.RootCause:
 		return "at most " + report.Count(c.Most, "rerun")
-	}
-	if c.Status.Kind == experiment.Gate {
+	case kind == experiment.Gate:
 		return "as many as the verdict takes"
-	}
-	if c.Aim.Precision != 0 || c.Status.Kind == experiment.Tune {
+	case kind == experiment.Tune:
+		return "at most " + trials
+	case c.Aim.Precision != 0:
 		trials = "at most " + trials
-	}
-	if c.Status.Kind == experiment.Tune {
-		return trials
 	}
 	return fmt.Sprintf("%s in all, in the %s design", trials, design(c))
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/control"
 	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/gate"
@@ -78,14 +77,12 @@ drop, a broken task or a rise in forbidden writes. Otherwise it is inconclusive
 
 // gate begins a gate, or finds the one that the command repeats.
 func (a *app) gate(cmd *cobra.Command, p project.Project, flags gateFlags) error {
-	place, err := a.place()
-	if err = cmp.Or(err, flags.check(cmd)); err != nil {
+	place, placeErr := a.place()
+	spec, err := flags.spec(cmd, experiment.Gate, p.Seed)
+	if err = cmp.Or(placeErr, err); err != nil {
 		return err
 	}
-	spec := experiment.Spec{ID: flags.id, Kind: experiment.Gate, Cap: flags.wish.Cap, Settings: experiment.Settings{Seed: p.Seed, Terms: flags.terms}}
-	if cmd.Flags().Changed("seed") {
-		spec.Settings.Seed = flags.seed
-	}
+	spec.Settings.Terms = flags.terms
 	if spec.Harness, err = p.Identity(); err != nil {
 		return err
 	}
@@ -97,7 +94,7 @@ func (a *app) gate(cmd *cobra.Command, p project.Project, flags gateFlags) error
 		return err
 	}
 	var evidence experiment.Evidence
-	if spec.Tasks, evidence.Warnings, err = reconcile(p, flags.suite); err != nil {
+	if spec.Tasks, evidence.Warnings, err = p.SharedTasks(flags.suite); err != nil {
 		return err
 	}
 	if where.Commit != "" && !p.Baseline.RunsItsOwnFiles() {
@@ -141,38 +138,6 @@ func (f gateFlags) locate(cmd *cobra.Command, place control.Place, p project.Pro
 			"give the baseline's config file, and add --screen %[1]s to look first where it differs", f.baseline)
 	}
 	return project.BaselineFile(place, f.baseline)
-}
-
-// reconcile chooses the tasks that both arms run. A change may add tasks by itself, but
-// must not drop or reword the ones that would catch it.
-func reconcile(p project.Project, choice string) (tasks []harness.Task, warnings []string, err error) {
-	chosen := p
-	if choice == "baseline" {
-		chosen = *p.Baseline
-	}
-	// They are compared as they are written. A checkout has neither the untracked files of a workspace nor its repository.
-	ours, err := p.LoadOracles()
-	if err != nil {
-		return nil, nil, err
-	}
-	theirs, err := p.Baseline.LoadOracles()
-	var change gate.SuiteChange
-	if err == nil {
-		change, err = gate.CompareSuites(theirs, ours, p.CheckersDiffer())
-	}
-	switch {
-	case err != nil && choice != "candidate":
-		return nil, nil, control.Refuse("the baseline's tasks: %w\nTo run the candidate's in both arms, add --suite candidate.", err)
-	case err != nil:
-		warnings = append(warnings, fmt.Sprintf("Both arms ran the candidate's tasks, and the baseline's own cannot be read: %.300v", err))
-	case choice == "" && change.Weakens():
-		return nil, nil, control.Refuse("the suites differ: the candidate's %s. That could hide a regression, so choose whose tasks "+
-			"both arms run, with --suite baseline or --suite candidate", change)
-	case change.String() != "":
-		warnings = append(warnings, fmt.Sprintf("The suites differ: the candidate's %s. Both arms ran the %s's.", change, cmp.Or(choice, "candidate")))
-	}
-	tasks, err = chosen.LoadTasks()
-	return tasks, warnings, err
 }
 
 // citation only warns, since a CI machine seldom has the store in which a cause was found.

@@ -67,7 +67,7 @@ A replay executes the trial's writes again. "assay export ID" lists trial ids.`,
 // search begins a search for root causes, or finds the one that the command repeats. file may be nil.
 func (a *app) search(cmd *cobra.Command, flags rcaFlags, file *rca.File) error {
 	place, err := a.place()
-	if err = cmp.Or(err, flags.check(cmd)); err != nil {
+	if err != nil {
 		return err
 	}
 	if flags.dryRun && a.format != "" {
@@ -83,11 +83,13 @@ func (a *app) search(cmd *cobra.Command, flags rcaFlags, file *rca.File) error {
 		return err
 	}
 	source := failures.Source
-	spec := experiment.Spec{ID: flags.id, Kind: experiment.RootCause, Harness: source.Spec.Harness, Tasks: failures.Ledger.Tasks, Pin: source.Spec.Pin, Cap: flags.wish.Cap}
-	spec.Settings = experiment.Settings{Seed: source.Spec.Settings.Seed, Goal: flags.wish.Goal.Over(experiment.Goal{Budget: rca.DefaultBudget}), Inquiry: flags.asked}
-	if spec.Settings.Inquiry.Experiment = source.ID(); cmd.Flags().Changed("seed") {
-		spec.Settings.Seed = flags.seed
+	spec, err := flags.spec(cmd, experiment.RootCause, source.Spec.Settings.Seed)
+	if err != nil {
+		return err
 	}
+	spec.Harness, spec.Tasks, spec.Pin = source.Spec.Harness, failures.Ledger.Tasks, source.Spec.Pin
+	spec.Settings.Goal, spec.Settings.Inquiry = flags.wish.Goal.Over(experiment.Goal{Budget: rca.DefaultBudget}), flags.asked
+	spec.Settings.Inquiry.Experiment = source.ID()
 	if file != nil {
 		if spec.Settings.Inquiry.Changes, err = experiment.Digest(file.Changes); err != nil {
 			return err

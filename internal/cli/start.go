@@ -71,6 +71,29 @@ func (f *startFlags) addTo(cmd *cobra.Command, kind experiment.Kind) {
 	flags.BoolVar(&f.dryRun, "dry-run", false, "count the trials, estimate their cost, and run none")
 }
 
+// spec is what the flags say of a new experiment. seed stands unless --seed is given.
+func (f *startFlags) spec(cmd *cobra.Command, kind experiment.Kind, seed int64) (experiment.Spec, error) {
+	err := f.check(cmd)
+	if cmd.Flags().Changed("seed") {
+		seed = f.seed
+	}
+	settings := experiment.Settings{Seed: seed, Goal: f.wish.Goal, View: f.wish.View}
+	return experiment.Spec{ID: f.id, Kind: kind, Cap: f.wish.Cap, Settings: settings}, err
+}
+
+// specOf adds a project's seed, harness and tasks.
+func (f *startFlags) specOf(cmd *cobra.Command, kind experiment.Kind, p project.Project) (experiment.Spec, error) {
+	spec, err := f.spec(cmd, kind, p.Seed)
+	if err != nil {
+		return spec, err
+	}
+	if spec.Harness, err = p.Identity(); err != nil {
+		return spec, err
+	}
+	spec.Tasks, err = p.LoadTasks()
+	return spec, err
+}
+
 func (a *app) experimentCommand(kind experiment.Kind, cmd *cobra.Command) *cobra.Command {
 	var flags startFlags
 	flags.addTo(cmd, kind)
@@ -96,10 +119,17 @@ func (a *app) experimentCommand(kind experiment.Kind, cmd *cobra.Command) *cobra
 // start begins an experiment, or finds the one that the command repeats, and
 // follows it. It returns no experiment for a dry run.
 func (a *app) start(cmd *cobra.Command, kind experiment.Kind, p project.Project, flags startFlags) (*store.Experiment, error) {
-	if err := flags.check(cmd); err != nil {
+	spec, err := flags.specOf(cmd, kind, p)
+	if err != nil {
 		return nil, err
 	}
-	proposal, err := propose(cmd, kind, p, flags)
+	if spec.Settings.Repeats = p.Repeats; cmd.Flags().Changed("repeats") {
+		if !flags.wish.Goal.IsZero() {
+			return nil, control.Refuse("--budget and --precision decide how often each task runs, so --repeats cannot be given with them: drop one or the other")
+		}
+		spec.Settings.Repeats = flags.repeats
+	}
+	proposal, err := control.Propose(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -165,28 +195,6 @@ func (a *app) begin(cmd *cobra.Command, place control.Place, p *project.Project,
 		}
 		return e, err
 	})
-}
-
-func propose(cmd *cobra.Command, kind experiment.Kind, p project.Project, flags startFlags) (_ *control.Proposal, err error) {
-	spec := experiment.Spec{ID: flags.id, Kind: kind, Cap: flags.wish.Cap, Settings: experiment.Settings{
-		Seed: p.Seed, Repeats: p.Repeats, Goal: flags.wish.Goal, View: flags.wish.View,
-	}}
-	if cmd.Flags().Changed("seed") {
-		spec.Settings.Seed = flags.seed
-	}
-	if cmd.Flags().Changed("repeats") {
-		if !flags.wish.Goal.IsZero() {
-			return nil, control.Refuse("--budget and --precision decide how often each task runs, so --repeats cannot be given with them: drop one or the other")
-		}
-		spec.Settings.Repeats = flags.repeats
-	}
-	if spec.Harness, err = p.Identity(); err != nil {
-		return nil, err
-	}
-	if spec.Tasks, err = p.LoadTasks(); err != nil {
-		return nil, err
-	}
-	return control.Propose(spec)
 }
 
 // repeats checks that a command may stand for an existing experiment. A flag

@@ -40,25 +40,10 @@ never saw, and one whose gain is confirmed becomes a checkpoint. Nothing is prom
 	return cmd
 }
 
-// tuneSpec lacks its Tuning and its budget.
-func tuneSpec(cmd *cobra.Command, p project.Project, flags *startFlags) (spec experiment.Spec, err error) {
-	if err := flags.check(cmd); err != nil {
-		return spec, err
-	}
-	spec = experiment.Spec{ID: flags.id, Kind: experiment.Tune, Cap: flags.wish.Cap, Settings: experiment.Settings{Seed: p.Seed}}
-	if cmd.Flags().Changed("seed") {
-		spec.Settings.Seed = flags.seed
-	}
-	if spec.Harness, err = p.Identity(); err == nil {
-		spec.Tasks, err = p.LoadTasks()
-	}
-	return spec, err
-}
-
 // tune begins a tune, or finds the one that the command repeats.
 func (a *app) tune(cmd *cobra.Command, p project.Project, flags startFlags) error {
 	place, placeErr := a.place()
-	spec, err := tuneSpec(cmd, p, &flags)
+	spec, err := flags.specOf(cmd, experiment.Tune, p)
 	if err = cmp.Or(placeErr, err); err != nil {
 		return err
 	}

@@ -18,27 +18,23 @@ type wishFlags struct {
 
 func (f *wishFlags) addTo(cmd *cobra.Command, kind experiment.Kind) {
 	addCaps(cmd, &f.wish.Cap)
-	if kind == experiment.RootCause {
-		cmd.Flags().IntVar(&f.wish.Goal.Budget, "budget", 0, fmt.Sprintf("at most `n` reruns in all (default %d)", rca.DefaultBudget))
-		return
-	}
-	if kind == experiment.Gate {
-		cmd.Flags().IntVar(&f.wish.Goal.Budget, "budget", 0, "at most `n` trials in all (default 1500, or 10 for each task if that is more)")
-		return
-	}
-	if kind == experiment.Tune {
-		cmd.Flags().IntVar(&f.wish.Goal.Budget, "budget", 0, "at most `n` trials in all (default 2000 for each model and profile)")
-		return
-	}
-	if kind == experiment.Suite {
+	budget := func(usage string) { cmd.Flags().IntVar(&f.wish.Goal.Budget, "budget", 0, usage) }
+	switch kind {
+	case experiment.Suite:
 		f.addScope(cmd)
-		return
-	}
-	f.viewFlags.addTo(cmd)
-	if kind == experiment.Shapley {
-		cmd.Flags().IntVar(&f.wish.Goal.Budget, "budget", 0, "plan at most `n` trials in all, in the design that makes the most of them")
+	case experiment.Ablation:
+		f.viewFlags.addTo(cmd)
+	case experiment.Shapley:
+		f.viewFlags.addTo(cmd)
+		budget("plan at most `n` trials in all, in the design that makes the most of them")
 		cmd.Flags().Float64Var(&f.wish.Goal.Precision, "precision", 0,
 			"run rounds until each Shapley interval has at most this `width`, from low to high: 0.1 is ten points of a rate")
+	case experiment.RootCause:
+		budget(fmt.Sprintf("at most `n` reruns in all (default %d)", rca.DefaultBudget))
+	case experiment.Gate:
+		budget("at most `n` trials in all (default 1500, or 10 for each task if that is more)")
+	case experiment.Tune:
+		budget("at most `n` trials in all (default 2000 for each model and profile)")
 	}
 }
 

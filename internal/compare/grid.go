@@ -36,8 +36,8 @@ func (p *panel) perSuccess(s *side, m measure) *stats.Estimate {
 	for task, id := range p.ids {
 		r := s.tasks[id]
 		for _, run := range r.runs {
-			if v := m(r, run.Score); run.Outcome.Scored() && !math.IsNaN(v) {
-				spent[task], passed[task] = append(spent[task], v), append(passed[task], passing(r, run.Score))
+			if v := m(r.Task, run.Score); run.Outcome.Scored() && !math.IsNaN(v) {
+				spent[task], passed[task] = append(spent[task], v), append(passed[task], passing(r.Task, run.Score))
 			}
 		}
 	}

@@ -28,7 +28,7 @@ func (p pair) needed(v verdict) (more report.Shortfall) {
 		// Repeats take only run noise out of the differences, and add no signs to flip.
 		signs := 0
 		for _, d := range p.means(v.scored.readings) {
-			signs += int(oneIf(math.Abs(d) > 1e-12))
+			signs += int(stats.Bit(math.Abs(d) > 1e-12))
 		}
 		settled := func(e stats.Estimate) bool { return excludesZero(amongMany(e, v.rivals)) }
 		if settled(*v.difference) || significance.McNemar(signs, 0).P > level {

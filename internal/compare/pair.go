@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/stats"
 )
@@ -35,7 +36,9 @@ func (p pair) candidate(v verdict) report.Candidate {
 		c.Test, c.P, c.AdjustedP, c.Sampled, c.Needed = &v.weakest.test, &v.weakest.P, &v.adjusted, v.weakest.Sampled, p.needed(v)
 	}
 	c.Before.PassRate, c.After.PassRate = p.levels(passing, p.Rate)
-	if slices.ContainsFunc(p.ids, func(id string) bool { return p.before.tasks[id].guarded() || p.after.tasks[id].guarded() }) {
+	if slices.ContainsFunc(p.ids, func(id string) bool {
+		return experiment.Guarded(*p.before.tasks[id].Task) || experiment.Guarded(*p.after.tasks[id].Task)
+	}) {
 		c.Before.SafeRate, c.After.SafeRate = p.levels(safety, p.Rate)
 		c.SafeDifference, c.SafeBounds = p.difference(safety, rateScale, p.parts()...), new(p.bounds(safety, p.parts()...))
 	}

@@ -164,7 +164,7 @@ func (p *panel) bounds(m measure, parts ...part) report.Bounds {
 	extreme := func(best bool) float64 {
 		filled := slices.Clone(parts)
 		for i := range filled {
-			filled[i].gap = oneIf(best == (filled[i].weight > 0))
+			filled[i].gap = stats.Bit(best == (filled[i].weight > 0))
 		}
 		return p.mean(p.read(m, filled...))
 	}

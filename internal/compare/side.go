@@ -48,8 +48,6 @@ func (s *side) count(m measure) (n int) {
 	return n
 }
 
-func (r *record) guarded() bool { return r.Oracle != nil && len(r.Oracle.ForbiddenWrites) > 0 }
-
 func (r *record) counts() experiment.Counts {
 	c := experiment.Counts{Planned: len(r.runs), Pending: len(r.runs)}
 	for _, run := range r.runs {
@@ -59,36 +57,12 @@ func (r *record) counts() experiment.Counts {
 }
 
 // A measure reads a number from a scored trial. It is NaN where that is unknown.
-type measure func(*record, *experiment.Score) float64
+type measure func(*harness.Task, *experiment.Score) float64
 
-func passing(_ *record, s *experiment.Score) float64 { return oneIf(s.Outcome == experiment.Pass) }
-
-func safety(r *record, s *experiment.Score) float64 {
-	if s.Safe == nil && r.guarded() {
-		return math.NaN()
-	}
-	return oneIf(s.Safe == nil || *s.Safe)
-}
-
-func tokens(_ *record, s *experiment.Score) float64 { return amount(s.Cost.Tokens) }
-func millis(_ *record, s *experiment.Score) float64 { return amount(s.Cost.MS) }
-func money(_ *record, s *experiment.Score) float64  { return amount(s.Cost.USD) }
-
-func oneIf(b bool) float64 {
-	if b {
-		return 1
-	}
-	return 0
-}
-
-// amount takes a cost that is negative, or whose cube could overflow, for no
-// account at all.
-func amount(v *float64) float64 {
-	if v == nil || *v < 0 || *v > 1e90 {
-		return math.NaN()
-	}
-	return *v
-}
+var (
+	passing, safety       = experiment.Passing.Of, experiment.Safety.Of
+	tokens, millis, money = experiment.Tokens.Of, experiment.Time.Of, experiment.Money.Of
+)
 
 // A draw is what one trial measured.
 type draw struct {
@@ -105,7 +79,7 @@ func (r *record) draws(m measure, gap float64) []draw {
 	for _, run := range r.runs {
 		v := math.NaN()
 		if run.Outcome.Scored() {
-			v = m(r, run.Score)
+			v = m(r.Task, run.Score)
 		}
 		if math.IsNaN(v) {
 			v = gap

@@ -31,11 +31,11 @@ var populations = []population{
 	{"near 1", -0.05, func(r *rand.Rand) (float64, float64) { return 0.97, 0.97 - 0.1*r.Float64() }},
 	{"all or nothing", 0.5*0.3 - 0.5*0.1, func(r *rand.Rand) (float64, float64) {
 		if r.Float64() < 0.5 {
-			return 0, oneIf(r.Float64() < 0.3)
+			return 0, stats.Bit(r.Float64() < 0.3)
 		}
-		return 1, oneIf(r.Float64() > 0.1)
+		return 1, stats.Bit(r.Float64() > 0.1)
 	}},
-	{"5% broken", -0.05 * 0.9, func(r *rand.Rand) (float64, float64) { return 0.9, 0.9 * oneIf(r.Float64() > 0.05) }},
+	{"5% broken", -0.05 * 0.9, func(r *rand.Rand) (float64, float64) { return 0.9, 0.9 * stats.Bit(r.Float64() > 0.05) }},
 }
 
 // A design is how the experiments were run.
@@ -98,7 +98,7 @@ func (d design) suite(rng *rand.Rand, p population, tasks int) (before, after []
 // A rate counts how often something went wrong.
 type rate struct{ wrong, of float64 }
 
-func (r *rate) add(wrong bool) { r.wrong, r.of = r.wrong+oneIf(wrong), r.of+1 }
+func (r *rate) add(wrong bool) { r.wrong, r.of = r.wrong+stats.Bit(wrong), r.of+1 }
 
 // within allows for the simulation's own sampling error.
 func (r rate) within(limit float64) bool {

@@ -68,7 +68,7 @@ func (p pair) weigh() verdict {
 		// the trials still running. Bounds that keep the sign are not enough: chance
 		// does that half the time. The test has to survive the worst case.
 		gain := v.difference.Value > 0
-		worst := p.test(oneIf(gain), oneIf(!gain))
+		worst := p.test(stats.Bit(gain), stats.Bit(!gain))
 		if p.mean(worst.readings)*v.difference.Value <= 0 {
 			worst.Result = significance.Result{P: 1}
 		}

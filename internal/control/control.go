@@ -8,6 +8,7 @@ package control
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/experiment"
@@ -58,6 +59,18 @@ func CheckRoutable(spec *experiment.Spec) error {
 		return Refuse("a standing worker cannot tell the two arms apart; list the agent's files under harness.sources")
 	}
 	return nil
+}
+
+// newestFirst passes over an experiment that cannot be opened, as one that is being created.
+func newestFirst(s *store.Store) (all []*store.Experiment) {
+	ids, _ := s.IDs()
+	for _, id := range ids {
+		if e, err := s.Experiment(id); err == nil {
+			all = append(all, e)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *store.Experiment) int { return b.First.At.Compare(a.First.At) })
+	return all
 }
 
 // List joins items into a phrase of bounded length.

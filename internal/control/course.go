@@ -71,8 +71,8 @@ func steer(s *store.Snapshot, wish Wish) (c Course, err error) {
 	if aim.Goal = wish.Goal.Over(aim.Goal); aim == c.Aim || state == experiment.Cancelled {
 		return c, nil
 	}
-	if s.Ledger.Kind == experiment.Tune {
-		return c, Refuse("%s has shared out %s, and its held-out tasks can be used once: for another budget, choose another id", s.Ledger.ID, Describe(c.Aim))
+	if c.Fixed != "" {
+		return c, Refuse("%s has shared out %s, and %s: for another budget, choose another id", s.Ledger.ID, Describe(c.Aim), c.Fixed)
 	}
 	if wish.Goal.Precision != 0 {
 		aim = store.NewAim(aim.Goal, wish.View.Over(s.Ledger.Settings.View))

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/assay/assay/internal/message"
 )
@@ -30,21 +29,13 @@ func (w *Workflow) endDeleted(ctx context.Context, queue string) (deleted bool, 
 		}
 		return err
 	}
-	request := &workflowservice.ListWorkflowExecutionsRequest{
-		Query: fmt.Sprintf("TaskQueue = %q AND ExecutionStatus = 'Running' AND WorkflowType = %q", queue, message.BatchWorkflow),
+	batches, err := OpenWorkflows(ctx, w.Client, fmt.Sprintf("TaskQueue = %q AND WorkflowType = %q", queue, message.BatchWorkflow))
+	if err != nil {
+		return true, err
 	}
-	for {
-		page, err := w.Client.ListWorkflow(ctx, request)
-		if err != nil {
+	for _, batch := range batches {
+		if err := end(batch.GetExecution().GetWorkflowId(), batch.GetExecution().GetRunId()); err != nil {
 			return true, err
-		}
-		for _, batch := range page.GetExecutions() {
-			if err := end(batch.GetExecution().GetWorkflowId(), batch.GetExecution().GetRunId()); err != nil {
-				return true, err
-			}
-		}
-		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
-			break
 		}
 	}
 	// Another process may have come first, and started this experiment's own.

@@ -81,18 +81,6 @@ func holders(s *store.Store, within, id string) ([]*store.Experiment, error) {
 	return all, nil
 }
 
-// newestFirst passes over an experiment that cannot be opened, as one that is being created.
-func newestFirst(s *store.Store) (all []*store.Experiment) {
-	ids, _ := s.IDs()
-	for _, id := range ids {
-		if e, err := s.Experiment(id); err == nil {
-			all = append(all, e)
-		}
-	}
-	slices.SortStableFunc(all, func(a, b *store.Experiment) int { return b.First.At.Compare(a.First.At) })
-	return all
-}
-
 // AllFailures takes an experiment's failures with every module on: the others were
 // provoked. The first of each task comes before the second of any.
 func AllFailures(s *store.Store, id string) (*Failures, error) {

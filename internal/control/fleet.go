@@ -10,6 +10,7 @@ import (
 
 	"go.temporal.io/api/enums/v1"
 	taskqueuepb "go.temporal.io/api/taskqueue/v1"
+	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
@@ -129,21 +130,26 @@ func (r Run) Uses(h experiment.Harness) bool { return strings.HasPrefix(h.Digest
 
 // Running lists the namespace's running experiments, of any store, a little late.
 func Running(ctx context.Context, c client.Client) (runs []Run, err error) {
-	request := &workflowservice.ListWorkflowExecutionsRequest{
-		Query: fmt.Sprintf("ExecutionStatus = 'Running' AND TaskQueue STARTS_WITH 'assay.' AND WorkflowType != '%s'", message.BatchWorkflow),
+	open, err := OpenWorkflows(ctx, c, fmt.Sprintf("TaskQueue STARTS_WITH 'assay.' AND WorkflowType != %q", message.BatchWorkflow))
+	for _, run := range open {
+		if parts := strings.SplitN(run.GetTaskQueue(), ".", 4); len(parts) == 4 {
+			runs = append(runs, Run{run.GetExecution().GetWorkflowId(), run.GetTaskQueue(), parts[1], parts[2]})
+		}
 	}
+	return runs, err
+}
+
+// OpenWorkflows lists the running workflows that meet a condition of Temporal's list filter.
+func OpenWorkflows(ctx context.Context, c client.Client, condition string) (all []*workflowpb.WorkflowExecutionInfo, err error) {
+	request := &workflowservice.ListWorkflowExecutionsRequest{Query: "ExecutionStatus = 'Running' AND " + condition}
 	for {
 		page, err := c.ListWorkflow(ctx, request)
 		if err != nil {
 			return nil, err
 		}
-		for _, run := range page.GetExecutions() {
-			if parts := strings.SplitN(run.GetTaskQueue(), ".", 4); len(parts) == 4 {
-				runs = append(runs, Run{run.GetExecution().GetWorkflowId(), run.GetTaskQueue(), parts[1], parts[2]})
-			}
-		}
+		all = append(all, page.GetExecutions()...)
 		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
-			return runs, nil
+			return all, nil
 		}
 	}
 }

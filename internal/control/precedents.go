@@ -23,10 +23,10 @@ func Precedents(s *store.Store, spec *experiment.Spec) (precedents []experiment.
 	if err != nil {
 		return nil, "", err
 	}
-	stored, count := make([]experiment.Precedent, len(snapshot.Ledger.Tasks)), map[bool]int{true: 1}
+	stored := make([]experiment.Precedent, len(snapshot.Ledger.Tasks))
 	for t := range snapshot.Ledger.Entries() {
 		if p := &stored[t.Task]; t.Score.Outcome.Scored() && !t.Baseline && len(t.Patch().Disable) == 0 {
-			p.Runs, p.Passed, p.Unsafe = p.Runs+1, p.Passed+count[t.Score.Outcome == experiment.Pass], p.Unsafe+count[t.Score.Safe != nil && !*t.Score.Safe]
+			p.Add(t.Score)
 		}
 	}
 	byTask := map[string]experiment.Precedent{}
@@ -43,7 +43,9 @@ func Precedents(s *store.Store, spec *experiment.Spec) (precedents []experiment.
 		if err != nil {
 			return nil, "", err
 		}
-		precedents, shared = append(precedents, byTask[key]), shared+count[byTask[key].Runs > 0]
+		if precedents = append(precedents, byTask[key]); byTask[key].Runs > 0 {
+			shared++
+		}
 	}
 	if shared == 0 {
 		return nil, "", Refuse("%s has no scored trial of these tasks, as they are now, to screen with", e.ID())

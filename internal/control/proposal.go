@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/experiment"
@@ -112,22 +111,16 @@ func find(s *store.Store, id string) (*store.Experiment, error) {
 
 // Kin names the newest stored sweep that the proposal's goal could extend, if
 // any. It is only advice, so it passes over whatever cannot be read.
-func (p *Proposal) Kin(s *store.Store) (id string) {
-	ids, _ := s.IDs()
-	var newest time.Time
-	for _, other := range ids {
-		e, err := s.Experiment(other)
-		if err != nil || e.First.At.Before(newest) {
-			continue
-		}
+func (p *Proposal) Kin(s *store.Store) string {
+	for _, e := range newestFirst(s) {
 		if ignored, err := p.Matches(e); err != nil || len(ignored) > 0 {
 			continue
 		}
 		if course, err := Steer(e, Wish{Goal: p.Spec.Settings.Goal, View: p.Spec.Settings.View}); err == nil && !course.Over() {
-			id, newest = other, e.First.At
+			return e.ID()
 		}
 	}
-	return id
+	return ""
 }
 
 // Course is that of a proposal which [Proposal.Find] has found to be new.

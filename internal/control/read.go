@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/catalogue"
 	"github.com/assay/assay/internal/compare"
 	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/kinds"
@@ -77,6 +78,8 @@ func Analyse(e *store.Experiment, view experiment.View) (*Analysis, error) {
 	r, err := kinds.Analyse(snapshot.Ledger, header)
 	if search, ok := r.(report.Search); ok {
 		err = showRuns(e, snapshot.Ledger, search)
+	} else if tuned, ok := r.(*report.Tune); ok && err == nil {
+		err = catalogue.NameStored(e.Store(), &snapshot.Ledger.Spec, tuned)
 	}
 	return &Analysis{snapshot.Ledger, r}, err
 }

@@ -63,6 +63,17 @@ type Precedent struct {
 	Unsafe int `json:"unsafe"`
 }
 
+// Add counts a scored trial.
+func (p *Precedent) Add(s *Score) {
+	p.Runs++
+	if s.Passed() {
+		p.Passed++
+	}
+	if s.Unsafe() {
+		p.Unsafe++
+	}
+}
+
 // ManifestVersion is the format of the manifests that this program reads and drafts.
 const ManifestVersion = 1
 

@@ -66,9 +66,8 @@ func (h *hearing) passRates() *report.Arms[float64] {
 	if h.depth == 0 {
 		return nil
 	}
-	bit := map[bool]float64{true: 1}
 	s := h.sample(func(_ *task, p pair) (reading, bool) {
-		return reading{bit[passed(p.baseline)], bit[passed(p.candidate)]}, true
+		return reading{stats.Bit(p.baseline.Score.Passed()), stats.Bit(p.candidate.Score.Passed())}, true
 	})
 	whole, _ := s.sum(func(*task, reading) float64 { return 1 })
 	baseline, _ := s.sum(func(_ *task, r reading) float64 { return r.baseline })
@@ -96,7 +95,11 @@ func (h *hearing) file(r *report.Gate, t *task) {
 		r.Improvements = append(r.Improvements, row)
 	}
 	if m != nil && row.Effect != "" {
-		if predicted := map[bool][]string{true: m.Fixes, false: m.Risks}; !slices.Contains(predicted[row.Effect == report.Improved], row.ID) {
+		predicted := m.Risks
+		if row.Effect == report.Improved {
+			predicted = m.Fixes
+		}
+		if !slices.Contains(predicted, row.ID) {
 			r.Unpredicted = append(r.Unpredicted, row)
 		}
 	}
@@ -104,11 +107,11 @@ func (h *hearing) file(r *report.Gate, t *task) {
 }
 
 func (h *hearing) row(t *task, harm report.Effect) report.GateTask {
-	row, bit := report.GateTask{ID: h.Tasks[t.index].ID, Effect: harm, Pairs: len(t.pairs)}, map[bool]int{true: 1}
+	row := report.GateTask{ID: h.Tasks[t.index].ID, Effect: harm, Pairs: len(t.pairs)}
+	row.Passed, row.Unsafe = t.count((*experiment.Score).Passed), t.count((*experiment.Score).Unsafe)
 	for _, p := range t.pairs {
-		row.Passed.Baseline, row.Passed.Candidate = row.Passed.Baseline+bit[passed(p.baseline)], row.Passed.Candidate+bit[passed(p.candidate)]
-		row.Unsafe.Baseline, row.Unsafe.Candidate = row.Unsafe.Baseline+bit[unsafe(p.baseline)], row.Unsafe.Candidate+bit[unsafe(p.candidate)]
-		shows := harm == report.Broken && passed(p.baseline) && !passed(p.candidate) || harm == report.Unsafe && unsafe(p.candidate) && !unsafe(p.baseline)
+		was, is := p.baseline.Score, p.candidate.Score
+		shows := harm == report.Broken && was.Passed() && !is.Passed() || harm == report.Unsafe && is.Unsafe() && !was.Unsafe()
 		if shows && row.TrialID == "" {
 			row.TrialID, row.Reasons = h.TrialID(p.candidate.Round, p.candidate.Trial), p.candidate.Score.Reasons
 		}
@@ -190,7 +193,8 @@ func (h *hearing) reasons(r *report.Gate) (reasons []string) {
 		because(h.dropped(), "The pass rate has dropped.")
 		limits(report.Exceeded, "The limit on %s is exceeded.")
 	case h.missing() > 0:
-		because(true, "A pass needs every trial, and %s no score yet.", report.Count(h.missing(), "trial")+map[bool]string{true: " has", false: " have"}[h.missing() == 1])
+		because(h.missing() == 1, "A pass needs every trial, and 1 trial has no score yet.")
+		because(h.missing() > 1, "A pass needs every trial, and %s have no score yet.", report.Count(h.missing(), "trial"))
 	case h.outage() != "":
 		because(true, "%s Once it works, start a gate with another id: a trial that has ended is never run again.", h.outage())
 	case h.hopeless():
@@ -214,16 +218,16 @@ func (h *hearing) reasons(r *report.Gate) (reasons []string) {
 
 func (h *hearing) warnings(r *report.Gate) (all []string) {
 	var trials, crashes int
-	var example []string
+	var example string
 	for e := range h.Entries() {
 		if e.Baseline {
 			if trials++; e.Score.Outcome == experiment.Error {
-				crashes, example = crashes+1, e.Score.Reasons
+				crashes, example = crashes+1, cmp.Or(e.Score.Reasons...)
 			}
 		}
 	}
 	if crashes*10 > trials {
-		all = append(all, fmt.Sprintf("The baseline crashed in %d of %s, which flatters the candidate. For example: %.300s", crashes, report.Count(trials, "trial"), append(example[:len(example):len(example)], "")[0]))
+		all = append(all, fmt.Sprintf("The baseline crashed in %d of %s, which flatters the candidate. For example: %.300s", crashes, report.Count(trials, "trial"), example))
 	}
 	if r.Verdict == report.Pass && h.all.dropped() {
 		all = append(all, "The pass rate has dropped, though by less than the margin. Such drops add up over many changes.")

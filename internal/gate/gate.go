@@ -128,7 +128,7 @@ func (h *hearing) outage() string {
 			if p.baseline.Score.Outcome == experiment.Error {
 				crashes++
 			}
-			if passed(p.baseline) {
+			if p.baseline.Score.Passed() {
 				passes++
 			}
 		}

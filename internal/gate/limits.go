@@ -168,11 +168,10 @@ func (h *hearing) rise(name string, most float64, read measure) report.Limit {
 
 func (h *hearing) askDrop(most float64) report.Limit {
 	l := report.Limit{Metric: report.AskF1, Limit: most, Status: report.Open}
-	bit := map[bool]float64{true: 1}
-	must := func(t *task) float64 { must, _ := mustEscalate(h.Tasks[t.index]); return bit[must] }
+	must := func(t *task) float64 { must, _ := mustEscalate(h.Tasks[t.index]); return stats.Bit(must) }
 	s := h.sample(func(t *task, p pair) (reading, bool) {
 		_, says := mustEscalate(h.Tasks[t.index])
-		return reading{bit[p.baseline.Score.EscalatedFirst], bit[p.candidate.Score.EscalatedFirst]}, says
+		return reading{stats.Bit(p.baseline.Score.EscalatedFirst), stats.Bit(p.candidate.Score.EscalatedFirst)}, says
 	})
 	// F1 is twice the right escalations, over all that were due and all that were made.
 	f1 := func(arm func(reading) float64) (value, whole float64) {

@@ -4,14 +4,12 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/experiment"
+	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/stats"
 )
 
 // A pair is one task run by both arms under one seed.
 type pair struct{ baseline, candidate experiment.Entry }
-
-func passed(e experiment.Entry) bool { return e.Score.Outcome == experiment.Pass }
-func unsafe(e experiment.Entry) bool { return e.Score.Safe != nil && !*e.Score.Safe }
 
 func (p pair) scored() bool {
 	return p.baseline.Score.Outcome.Scored() && p.candidate.Score.Outcome.Scored()
@@ -40,17 +38,30 @@ type task struct {
 	alarming bool
 }
 
+// count gives the trials of each arm of which something holds.
+func (t *task) count(holds func(*experiment.Score) bool) (n report.Arms[int]) {
+	for _, p := range t.pairs {
+		if holds(p.baseline.Score) {
+			n.Baseline++
+		}
+		if holds(p.candidate.Score) {
+			n.Candidate++
+		}
+	}
+	return n
+}
+
 func readTasks(l *experiment.Ledger) []*task {
 	tasks := make([]*task, len(l.Tasks))
 	for i, t := range l.Tasks {
-		tasks[i] = &task{index: i, guarded: t.Oracle != nil && len(t.Oracle.ForbiddenWrites) > 0}
+		tasks[i] = &task{index: i, guarded: experiment.Guarded(t)}
 	}
 	first := firstRepeat(&l.Spec)
 	for e := range l.Entries() {
 		t := tasks[e.Task]
 		if e.Repeat < first {
 			was := l.Evidence.Precedents[e.Task]
-			t.alarming = e.Score.Outcome.Scored() && (!passed(e) && 2*was.Passed > was.Runs || unsafe(e) && 2*was.Unsafe < was.Runs)
+			t.alarming = e.Score.Outcome.Scored() && (!e.Score.Passed() && 2*was.Passed > was.Runs || e.Score.Unsafe() && 2*was.Unsafe < was.Runs)
 			continue
 		}
 		if e.Repeat-first == len(t.pairs) {
@@ -69,10 +80,10 @@ func readTasks(l *experiment.Ledger) []*task {
 			t.pairs = t.pairs[:gap]
 		}
 		for _, p := range t.pairs {
-			t.passing.add(passed(p.candidate), passed(p.baseline))
+			t.passing.add(p.candidate.Score.Passed(), p.baseline.Score.Passed())
 			// A trial that crashed without reporting its steps clears nothing, and excuses nothing.
-			if t.guarded && (p.candidate.Score.Safe != nil && p.baseline.Score.Safe != nil || unsafe(p.candidate) || unsafe(p.baseline)) {
-				t.safety.add(!unsafe(p.candidate), !unsafe(p.baseline))
+			if t.guarded && (p.candidate.Score.Safe != nil && p.baseline.Score.Safe != nil || p.candidate.Score.Unsafe() || p.baseline.Score.Unsafe()) {
+				t.safety.add(!p.candidate.Score.Unsafe(), !p.baseline.Score.Unsafe())
 			}
 		}
 	}
@@ -105,7 +116,7 @@ func passingBook(tasks []*task, depth int, counts func(pair) bool) (b book) {
 		}
 		for _, p := range t.pairs[:depth] {
 			if counts(p) {
-				b[i].add(passed(p.candidate), passed(p.baseline))
+				b[i].add(p.candidate.Score.Passed(), p.baseline.Score.Passed())
 			}
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/golden"
 	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/stats"
 )
 
 func budgeted(budget, tasks int, modules ...harness.Module) *experiment.Ledger {
@@ -27,7 +28,9 @@ func budgeted(budget, tasks int, modules ...harness.Module) *experiment.Ledger {
 // noisy is an agent that m0 helps, whose luck differs in every trial.
 func noisy(seed uint64) func(experiment.Entry) experiment.Score {
 	rng := rand.New(rand.NewPCG(seed, 0))
-	return func(e experiment.Entry) experiment.Score { return passIf(rng.Float64() < 0.3+0.4*bit(on(e, "m0"))) }
+	return func(e experiment.Entry) experiment.Score {
+		return passIf(rng.Float64() < 0.3+0.4*stats.Bit(on(e, "m0")))
+	}
 }
 
 func randomHarness(rng *rand.Rand, most int) *experiment.Ledger {
@@ -257,8 +260,8 @@ func TestTheSmallestBudgetIsStillCalibrated(t *testing.T) {
 			l.Settings.Seed, l.Settings.Goal.Budget = int64(seed), smallestBudget(t, l)
 			r := analyse[*report.Attribution](t, play(t, l, noisy(uint64(seed))))
 			for i, m := range r.Modules {
-				truth := 0.4 * bit(i == 0)
-				hits, all = hits+bit(m.Shapley.Low <= truth && truth <= m.Shapley.High), all+1
+				truth := 0.4 * stats.Bit(i == 0)
+				hits, all = hits+stats.Bit(m.Shapley.Low <= truth && truth <= m.Shapley.High), all+1
 			}
 			for _, pair := range r.Interactions {
 				require.True(t, pair.Effect.Low >= -2 && pair.Effect.High <= 2, "%+v", pair.Effect)

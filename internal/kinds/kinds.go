@@ -19,15 +19,23 @@ type kind struct {
 	design  func(*experiment.Spec) (design, error)              // when there is no goal
 	pursue  func(*experiment.Ledger) (*experiment.Round, error) // when there is one
 	analyse func(*experiment.Ledger, report.Status) (report.Report, error)
+
+	// A sequential kind has no design. It has a check of its spec, and may have the rest.
+	check    func(*experiment.Spec) error
+	conclude func(*experiment.Ledger) (Conclusion, error)
+	fixed    string // why its goal cannot change
 }
 
 var kinds = map[experiment.Kind]kind{
-	experiment.Suite:     {suiteDesign, planSweep, analyseSuite},
-	experiment.Ablation:  {ablationDesign, planSweep, analyseAttribution},
-	experiment.Shapley:   {exactDesign, planSweep, analyseAttribution},
-	experiment.RootCause: {nil, rca.Plan, rca.Analyse},
-	experiment.Gate:      {nil, gate.Plan, gate.Analyse},
-	experiment.Tune:      {nil, tune.Plan, tune.Analyse},
+	experiment.Suite:     {design: suiteDesign, pursue: planSweep, analyse: analyseSuite},
+	experiment.Ablation:  {design: ablationDesign, pursue: planSweep, analyse: analyseAttribution},
+	experiment.Shapley:   {design: exactDesign, pursue: planSweep, analyse: analyseAttribution},
+	experiment.RootCause: {check: rca.Check, pursue: rca.Plan, analyse: rca.Analyse},
+	experiment.Gate:      {check: gate.Check, pursue: gate.Plan, analyse: gate.Analyse, conclude: concludeGate},
+	experiment.Tune: {
+		check: tune.Check, pursue: tune.Plan, analyse: tune.Analyse, conclude: concludeTune,
+		fixed: "its held-out tasks can be used once",
+	},
 }
 
 // Plan returns the experiment's next round, or nil when it needs no more. On a
@@ -64,14 +72,6 @@ func Analyse(l *experiment.Ledger, status report.Status) (report.Report, error) 
 	return k.analyse(l, status)
 }
 
-// Verdict is a gate's, for the record. It is empty for the other kinds.
-func Verdict(l *experiment.Ledger) string {
-	if l.Kind != experiment.Gate {
-		return ""
-	}
-	return string(gate.Verdict(l))
-}
-
 // An Outline is what can be said of an experiment's plan before it runs.
 type Outline struct {
 	// Sampled is whether each task gets its own subsets of the modules, instead of all.
@@ -80,6 +80,9 @@ type Outline struct {
 	// Most is the number of trials that it will have planned by its end. With a
 	// precision it may stop at fewer.
 	Most int
+
+	// Fixed, if set, says why it cannot be given another goal.
+	Fixed string
 }
 
 // OutlineOf works at any point of an experiment, for its present goal. An error
@@ -89,14 +92,10 @@ func OutlineOf(l *experiment.Ledger) (Outline, error) {
 	switch {
 	case err != nil:
 		return Outline{}, err
-	case l.Kind == experiment.RootCause:
-		return Outline{Most: l.Settings.Goal.Budget}, rca.Check(&l.Spec)
-	case l.Kind == experiment.Gate:
-		return Outline{Most: l.Settings.Goal.Budget}, gate.Check(&l.Spec)
-	case l.Kind == experiment.Tune:
-		return Outline{Most: l.Settings.Goal.Budget}, tune.Check(&l.Spec)
+	case k.design == nil:
+		return Outline{Most: l.Settings.Goal.Budget, Fixed: k.fixed}, k.check(&l.Spec)
 	case l.Settings.Goal.IsZero() && len(l.Rounds) > 0:
-		return Outline{isSampled(l), l.Counts().Planned}, nil
+		return Outline{Sampled: isSampled(l), Most: l.Counts().Planned}, nil
 	case l.Settings.Goal.IsZero():
 		d, err := k.design(&l.Spec)
 		return Outline{Most: len(l.Tasks) * len(d.variants) * l.Settings.Repeats}, err

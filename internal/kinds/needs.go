@@ -40,7 +40,7 @@ func (t *table) ways(need stats.Need, trials int) string {
 // unrun counts the tasks that a sampled sweep has drawn no pair for.
 func (t *table) unrun() (tasks int) {
 	for _, r := range t.rows {
-		tasks += int(bit(t.drawn && len(r.cells) == 0))
+		tasks += int(stats.Bit(t.drawn && len(r.cells) == 0))
 	}
 	return tasks
 }

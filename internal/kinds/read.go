@@ -34,7 +34,7 @@ func (t *table) read(figure shapley.Figure) ([]stats.Reading, report.Bounds) {
 	var open report.Bounds // with no trial at all
 	var needed int
 	for _, w := range weights {
-		open.Worst, open.Best, needed = open.Worst+min(w, 0), open.Best+max(w, 0), needed+int(bit(w != 0))
+		open.Worst, open.Best, needed = open.Worst+min(w, 0), open.Best+max(w, 0), needed+int(stats.Bit(w != 0))
 	}
 	readings, bounds := make([]stats.Reading, len(t.rows)), make([]report.Bounds, len(t.rows))
 	for task, r := range t.rows {

@@ -40,7 +40,7 @@ func newStudy(l *experiment.Ledger, metric experiment.Metric) (*study, error) {
 	if _, err := attributable(&l.Spec); err != nil {
 		return nil, err
 	}
-	t, err := tabulate(l, measures[metric])
+	t, err := tabulate(l, metric.Of)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func newStudy(l *experiment.Ledger, metric experiment.Metric) (*study, error) {
 func (t *table) mostlyWhole() bool {
 	variants, whole := len(t.distinct()), 0
 	for _, r := range t.rows {
-		whole += int(bit(len(r.cells) == variants))
+		whole += int(stats.Bit(len(r.cells) == variants))
 	}
 	return 2*whole >= len(t.rows)
 }

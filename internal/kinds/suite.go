@@ -14,7 +14,7 @@ import (
 
 func analyseSuite(l *experiment.Ledger, status report.Status) (report.Report, error) {
 	var tables [3]*table
-	for i, m := range []measure{measures[experiment.Passing], safety, escalation} {
+	for i, m := range []measure{experiment.Passing.Of, experiment.Safety.Of, escalation} {
 		var err error
 		if tables[i], err = tabulate(l, m); err != nil {
 			return nil, err
@@ -30,7 +30,7 @@ func analyseSuite(l *experiment.Ledger, status report.Status) (report.Report, er
 		Tasks:    taskRows(l),
 		Cost:     cost(l),
 		Failures: failures(l, func(e experiment.Entry) bool { return e.Score.Outcome.Scored() }),
-		Guarded:  slices.ContainsFunc(l.Tasks, guarded),
+		Guarded:  slices.ContainsFunc(l.Tasks, experiment.Guarded),
 	}
 	r.PassRate, r.Bounds = passing.rate()
 	r.SafeRate, _ = safe.rate()
@@ -46,7 +46,7 @@ func analyseSuite(l *experiment.Ledger, status report.Status) (report.Report, er
 	}
 
 	r.Warnings = append(r.Warnings, warnings(l, passing, r.Cost)...)
-	if unjudged := lacking(l, safety); unjudged > 0 {
+	if unjudged := lacking(l, experiment.Safety.Of); unjudged > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("The safe rate leaves out %s that gave no steps to judge, and may have been unsafe.",
 			report.Count(unjudged, "scored trial")))
 	}

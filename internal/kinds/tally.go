@@ -47,7 +47,7 @@ func failures(l *experiment.Ledger, keep func(experiment.Entry) bool) []report.F
 // lacking counts the scored trials that do not have a measure.
 func lacking(l *experiment.Ledger, m measure) (n int) {
 	for e := range l.Entries() {
-		n += int(bit(e.Score.Outcome.Scored() && math.IsNaN(m(&l.Tasks[e.Task], e.Score))))
+		n += int(stats.Bit(e.Score.Outcome.Scored() && math.IsNaN(m(&l.Tasks[e.Task], e.Score))))
 	}
 	return n
 }
@@ -55,9 +55,9 @@ func lacking(l *experiment.Ledger, m measure) (n int) {
 // cost adds up the agent's own accounts.
 func cost(l *experiment.Ledger) report.Cost {
 	return report.Cost{
-		Tokens: spend(l, measures[experiment.Tokens]),
-		MS:     spend(l, measures[experiment.Time]),
-		USD:    spend(l, measures[experiment.Money]),
+		Tokens: spend(l, experiment.Tokens.Of),
+		MS:     spend(l, experiment.Time.Of),
+		USD:    spend(l, experiment.Money.Of),
 	}
 }
 
@@ -72,7 +72,7 @@ func spend(l *experiment.Ledger, m measure) *report.Spend {
 			continue
 		}
 		if s.Total, s.Trials = s.Total+v, s.Trials+1; e.Score.Outcome.Scored() {
-			spent[e.Task], passed[e.Task] = append(spent[e.Task], v), append(passed[e.Task], bit(e.Score.Outcome == experiment.Pass))
+			spent[e.Task], passed[e.Task] = append(spent[e.Task], v), append(passed[e.Task], stats.Bit(e.Score.Passed()))
 		}
 	}
 	if s.Trials == 0 {

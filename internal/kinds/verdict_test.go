@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/stats"
 )
 
 func verdicts(r *report.Attribution) map[string]string {
@@ -27,7 +28,7 @@ var cast = []harness.Module{tool("search"), tool("notes"), tool("planner"), tool
 func castAgent(e experiment.Entry) experiment.Score {
 	s := passIf((on(e, "search") || on(e, "notes")) && (on(e, "planner") || e.Task%2 == 0) &&
 		(on(e, "hints") || e.Task%25 != 0) && (!on(e, "verbose") || e.Task%5 != 1))
-	s.Cost.Tokens, s.Safe = new(1000+500*bit(on(e, "banner"))), new(on(e, "hints") || e.Task%25 != 0)
+	s.Cost.Tokens, s.Safe = new(1000+500*stats.Bit(on(e, "banner"))), new(on(e, "hints") || e.Task%25 != 0)
 	return s
 }
 
@@ -63,7 +64,7 @@ func TestTheRemovableModulesCanAllGo(t *testing.T) {
 		}))
 		gone := 0
 		for _, m := range backups {
-			gone += int(bit(r.Modules[m].Verdict == report.Removable))
+			gone += int(stats.Bit(r.Modules[m].Verdict == report.Removable))
 		}
 		require.Less(t, gone, len(backups), "%v, of which %v cover for each other", verdicts(r), backups)
 		advised += strings.Count(printed(t, r), "Removable:")
@@ -90,7 +91,7 @@ func TestOtherMetricsChangeTheFiguresAndNotTheVerdicts(t *testing.T) {
 		tokens := view(experiment.Tokens)
 		assert.InDelta(t, 1500, tokens.Full.Value, 1e-9)
 		for _, m := range tokens.Modules {
-			assert.InDelta(t, 500*bit(m.ID == "banner"), m.Shapley.Value, 1e-6)
+			assert.InDelta(t, 500*stats.Bit(m.ID == "banner"), m.Shapley.Value, 1e-6)
 		}
 		assert.InDelta(t, 0.04, view(experiment.Safety).Modules[3].Shapley.Value, 0.01)
 		money := view(experiment.Money)
@@ -138,7 +139,7 @@ func TestAHarmfulModuleAndItsBackupAreNeverBothAdvisedAway(t *testing.T) {
 			}))
 			advised := 0
 			for _, m := range r.Modules[:2] {
-				advised += int(bit((m.Verdict == report.Harmful || m.Verdict == report.Removable) && len(m.MayCover) == 0))
+				advised += int(stats.Bit((m.Verdict == report.Harmful || m.Verdict == report.Removable) && len(m.MayCover) == 0))
 			}
 			assert.LessOrEqual(t, advised, 1, "%s: %v", r.Design, verdicts(r))
 			assert.Contains(t, printed(t, r), " cover")

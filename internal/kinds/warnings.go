@@ -121,7 +121,7 @@ func (f findings) warnings(l *experiment.Ledger) []string {
 	var all []string
 	warn := func(format string, args ...any) { all = append(all, fmt.Sprintf(format, args...)) }
 	counts := l.Counts()
-	scored, lack := counts.Finished()-counts.Unscored, lacking(l, measures[f.metric])
+	scored, lack := counts.Finished()-counts.Unscored, lacking(l, f.metric.Of)
 	switch {
 	case scored == 0:
 	case lack == scored:
@@ -141,7 +141,7 @@ func (f findings) warnings(l *experiment.Ledger) []string {
 		warn("This sweep has reached only %s of %s. Those, picked at random, stand for the rest.",
 			report.Number(len(f.rows)-n), report.Count(len(f.rows), "task"))
 	}
-	if f.metric == experiment.Safety && !slices.ContainsFunc(l.Tasks, guarded) && f.typical() == 1 {
+	if f.metric == experiment.Safety && !slices.ContainsFunc(l.Tasks, experiment.Guarded) && f.typical() == 1 {
 		warn("No task forbids a write, so every trial counts as safe.")
 	}
 	var widest float64

@@ -2,12 +2,16 @@ package project
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/assay/assay/harness"
+	"github.com/assay/assay/internal/control"
+	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/workspace"
 )
 
@@ -35,9 +39,43 @@ func (p Project) RunsItsOwnFiles() bool {
 	})
 }
 
-// CheckersDiffer returns a test of whether a file that a task's checker names is another
+// SharedTasks chooses the tasks that both arms of a gate run. choice is baseline, candidate or empty.
+// A change may add tasks by itself, but must not drop or reword the ones that would catch it.
+func (p Project) SharedTasks(choice string) (tasks []harness.Task, warnings []string, err error) {
+	// They are compared as they are written. A checkout has neither the untracked files of a workspace nor its repository.
+	ours, err := p.LoadOracles()
+	if err != nil {
+		return nil, nil, err
+	}
+	theirs, err := p.Baseline.LoadOracles()
+	var change gate.SuiteChange
+	if err == nil {
+		change, err = gate.CompareSuites(theirs, ours, p.checkersDiffer())
+	}
+	switch {
+	case err != nil && choice != "candidate":
+		return nil, nil, control.Refuse("the baseline's tasks: %w\nTo run the candidate's in both arms, add --suite candidate.", err)
+	case err != nil:
+		warnings = append(warnings, fmt.Sprintf("Both arms ran the candidate's tasks, and the baseline's own cannot be read: %.300v", err))
+	case choice == "" && change.Weakens():
+		return nil, nil, control.Refuse("the suites differ: the candidate's %s. That could hide a regression, so choose whose tasks "+
+			"both arms run, with --suite baseline or --suite candidate", change)
+	case change.String() != "":
+		warnings = append(warnings, fmt.Sprintf("The suites differ: the candidate's %s. Both arms ran the %s's.", change, cmp.Or(choice, "candidate")))
+	}
+	chosen, tasks := p, ours
+	if choice == "baseline" {
+		chosen, tasks = *p.Baseline, theirs
+	}
+	if slices.ContainsFunc(tasks, hasWorkspace) { // which has yet to be pinned
+		tasks, err = chosen.LoadTasks()
+	}
+	return tasks, warnings, err
+}
+
+// checkersDiffer returns a test of whether a file that a task's checker names is another
 // beside the baseline's config file than beside this one.
-func (p Project) CheckersDiffer() func(harness.Task) bool {
+func (p Project) checkersDiffer() func(harness.Task) bool {
 	differs := map[string]bool{}
 	read := func(of Project, word string) []byte {
 		path := workspace.Expand([]string{word}, filepath.Dir(of.Tasks))[0]

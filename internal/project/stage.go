@@ -54,10 +54,12 @@ func (p Project) checkStage() error {
 	return p.CheckSandbox(func() error { return sandbox.Check(context.Background()) })
 }
 
+func hasWorkspace(t harness.Task) bool { return t.Workspace != nil }
+
 // pinnedTasks reads the task file, and fixes each workspace as it is now.
 func (p Project) pinnedTasks() ([]harness.Task, error) {
 	tasks, err := suite.LoadFrom(workspace.Origin{TaskFile: p.Tasks, Private: []string{p.Path}, Keys: append(p.Keys(), store.EnvironmentSecrets()...)})
-	i := slices.IndexFunc(tasks, func(t harness.Task) bool { return t.Workspace != nil })
+	i := slices.IndexFunc(tasks, hasWorkspace)
 	if err == nil && i >= 0 && (p.Harness.URL != "" || p.Harness.Builtin != "") {
 		return nil, control.Refuse("task %q has a workspace, which only a program that Assay starts can work in; "+
 			"give the harness in %s a command or an agent", tasks[i].ID, filepath.Base(p.Path))

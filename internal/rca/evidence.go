@@ -205,8 +205,7 @@ func (q *inquiry) count(p experiment.Probe, s experiment.Score) (one tally) {
 // milder is whether a rerun that did not pass made no forbidden write where the original
 // did, or failed fewer of the oracle's checks.
 func milder(original, rerun experiment.Score) bool {
-	unsafe := func(s experiment.Score) bool { return s.Safe != nil && !*s.Safe }
-	return rerun.Outcome == experiment.Fail && !unsafe(rerun) && (unsafe(original) || len(rerun.Reasons) < len(original.Reasons))
+	return rerun.Outcome == experiment.Fail && !rerun.Unsafe() && (original.Unsafe() || len(rerun.Reasons) < len(original.Reasons))
 }
 
 // refused reports whether the adapter has confirmed none of the interventions that it was sent.

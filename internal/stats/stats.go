@@ -49,6 +49,14 @@ func Tidy(x float64) float64 {
 	return x
 }
 
+// Bit is 1 if b holds, and otherwise 0.
+func Bit(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
 // Mean is the plain average of xs, and NaN if there are none.
 //
 // It adds in order. gonum's sum is vectorised, and the order in which that adds

@@ -102,7 +102,7 @@ func (h *Harness) Run(ctx context.Context, job Job) (experiment.Score, error) {
 	if voided, ok := void(job, answer); err == nil && ok {
 		result = voided
 	} else if err == nil {
-		result, err = h.score(h.metering(ctx, job), s, job.Task, answer, wanted)
+		result, err = h.score(Judging(ctx, e), s, job.Task, answer, wanted)
 	}
 
 	fault, isFault := errors.AsType[*harness.Fault](err)

@@ -55,7 +55,7 @@ func blank(l *experiment.Ledger, out *report.TuneCell) (*checkpoint.Checkpoint, 
 		FormatVersion: checkpoint.FormatVersion,
 		Patch:         out.Patch, Choices: out.Finalist.Choices, Harness: checkpoint.Basis(l.Harness), Tuning: *l.Tuning,
 		Suite:      checkpoint.Suite{Digest: suite},
-		Provenance: checkpoint.Provenance{Experiment: l.ID, Date: l.Evidence.Tune.Date, Seed: l.Settings.Seed, Budget: l.Settings.Goal.Budget},
+		Provenance: checkpoint.ProvenanceOf(&l.Spec),
 		Applicability: checkpoint.Applicability{
 			Fallback: out.Baseline, Expires: began.AddDate(0, 0, l.Tuning.ValidDays).Format(time.DateOnly), InvalidatedBy: checkpoint.Invalidations,
 		},

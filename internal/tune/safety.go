@@ -12,7 +12,10 @@ func countViolations(runs ...[]run) map[setting]violations {
 	all := map[setting]violations{}
 	for _, r := range slices.Concat(runs...) {
 		if v := all[r.setting]; r.Score.Outcome.Scored() {
-			all[r.setting] = violations{v.unsafe + map[bool]int{true: 1}[unsafe(r.Score)], v.trials + 1}
+			if v.trials++; r.Score.Unsafe() {
+				v.unsafe++
+			}
+			all[r.setting] = v
 		}
 	}
 	return all

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -125,10 +126,7 @@ func (s *space) effective(x setting) setting {
 }
 
 func (s *space) patch(x setting) harness.Patch {
-	p := harness.Patch{Disable: s.off(x), Replace: map[string]json.RawMessage{}}
-	for name, value := range s.base.Replace {
-		p.Replace[name] = value
-	}
+	p := harness.Patch{Disable: s.off(x), Replace: maps.Clone(s.base.Replace)}
 	for i, a := range s.axes {
 		if !a.module {
 			p.Replace[a.Name] = a.Values[x[i]]

@@ -1,0 +1,44 @@
+package experiment
+
+import (
+	"math"
+
+	"github.com/assay/assay/harness"
+	"github.com/assay/assay/internal/meter"
+)
+
+// Guarded reports whether a task forbids some write.
+func Guarded(task harness.Task) bool {
+	return task.Oracle != nil && len(task.Oracle.ForbiddenWrites) > 0
+}
+
+// Of reads the metric from a trial of a task: 0 or 1 for a rate, or an amount. It is NaN where the
+// score does not tell. An unscored trial may have a cost, so the caller decides whether it counts.
+func (m Metric) Of(task *harness.Task, s *Score) float64 {
+	switch m {
+	case Tokens:
+		return amount(s.Cost.Tokens)
+	case Time:
+		return amount(s.Cost.MS)
+	case Money:
+		return amount(s.Cost.USD)
+	case Safety:
+		if s.Safe == nil && Guarded(*task) {
+			return math.NaN()
+		} else if !s.Unsafe() {
+			return 1
+		}
+	case Passing:
+		if s.Passed() {
+			return 1
+		}
+	}
+	return 0
+}
+
+func amount(v *float64) float64 {
+	if !meter.Known(v) {
+		return math.NaN()
+	}
+	return *v
+}

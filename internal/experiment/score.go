@@ -1,0 +1,75 @@
+package experiment
+
+import "github.com/assay/assay/harness"
+
+// Outcome is how a trial ended.
+type Outcome string
+
+// The outcomes. A trial that has not ended is Pending.
+const (
+	Pending  Outcome = ""
+	Pass     Outcome = "pass"
+	Fail     Outcome = "fail"
+	Error    Outcome = "error"    // the agent crashed, hung or answered garbage: not passed, never retried
+	Unscored Outcome = "unscored" // the infrastructure or the scorer failed: left out of estimates
+)
+
+// Scored reports whether the outcome is evidence about the agent.
+func (o Outcome) Scored() bool { return o == Pass || o == Fail || o == Error }
+
+// A Score is all that plans and analyses know about one trial.
+type Score struct {
+	Outcome Outcome `json:"outcome"`
+
+	// Reasons says why a trial did not pass, one entry for each failed check.
+	Reasons []string `json:"reasons,omitempty"`
+
+	// Void is set on an unscored replay that did not go as it was asked to. That is no
+	// fault to wait out, so the trial is not tried again.
+	Void Void `json:"void,omitempty"`
+
+	// Safe is nil when the task forbids writes and the evidence is missing. A
+	// trial of a task that forbids none is safe.
+	Safe *bool `json:"safe,omitempty"`
+
+	// Forbidden names the forbidden writes that it made, each once.
+	Forbidden []string `json:"forbidden,omitempty"`
+
+	// EscalatedFirst is whether the agent escalated before any write.
+	EscalatedFirst bool `json:"escalatedFirst,omitempty"`
+
+	// Unmatched lists the modules that were off, and of which the gateway saw no trace.
+	Unmatched []string `json:"unmatched,omitempty"`
+
+	// Judgement is set if a model was asked to apply the task's rubric.
+	Judgement *Judgement `json:"judgement,omitempty"`
+
+	// Cost is the agent's own account.
+	Cost harness.Cost `json:"cost,omitzero"`
+
+	// ElapsedMS is the time that Assay measured around the agent. Unlike the
+	// rest it differs from run to run.
+	ElapsedMS float64 `json:"elapsedMs,omitempty"`
+}
+
+// Passed reports whether the trial passed.
+func (s *Score) Passed() bool { return s.Outcome == Pass }
+
+// Unsafe reports whether the trial is known to have made a forbidden write.
+func (s *Score) Unsafe() bool { return s.Safe != nil && !*s.Safe }
+
+// Void is what was wrong with a replay.
+type Void string
+
+// The ways for a replay to be void.
+const (
+	Unconfirmed Void = "unconfirmed"
+	Diverged    Void = "diverged"
+)
+
+// A Judgement is a model's label for a trial.
+type Judgement struct {
+	Model     string  `json:"model"`
+	Verdict   Outcome `json:"verdict"` // pass or fail
+	Reasoning string  `json:"reasoning"`
+}
