@@ -8,6 +8,7 @@ package activities
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
@@ -29,6 +30,7 @@ type activities struct {
 	server     string
 	harness    *trial.Harness
 	log        *zap.Logger
+	lender     func() (*control.Lender, error)
 
 	// Agents run under this context and not their activity's, which ends when
 	// one heartbeat is lost. A retry joins the call that is still in flight.
@@ -42,6 +44,7 @@ func Register(agents context.Context, r worker.ActivityRegistry, w *control.Work
 	// Activities wait for a store that is away, holding what they have, for as long as agents may run.
 	e := w.Experiment.Patiently(agents, log.Sugar().Warnf)
 	a := &activities{experiment: e, server: w.Server, harness: h, log: log, agents: agents}
+	a.lender = sync.OnceValues(func() (*control.Lender, error) { return control.LenderOf(e) })
 	for name, definition := range map[string]any{
 		message.PlanActivity:    a.plan,
 		message.OpenActivity:    a.open,

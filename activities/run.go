@@ -95,12 +95,17 @@ func (a *activities) job(in message.Trial) (job trial.Job, err error) {
 		return job, fmt.Errorf("round %d has no trial %d", in.Round, in.Index)
 	}
 	t := round.Trials[in.Index]
-	return trial.Job{
+	job = trial.Job{
 		Experiment: a.experiment,
 		Event:      event,
 		Task:       spec.Tasks[t.Task],
 		Patch:      spec.Pinned(round.Variants[t.Variant]),
 		Baseline:   t.Baseline,
 		Options:    harness.RunOptions{TrialID: spec.TrialID(round, t), Seed: spec.Seed(t), Repeat: t.Repeat, Intervention: spec.Intervention(round, t)},
-	}, nil
+	}
+	lender, err := a.lender()
+	if lender != nil {
+		job.Borrow = func() (store.Answer, bool, error) { return lender.Answer(round, t) }
+	}
+	return job, err
 }

@@ -109,6 +109,10 @@ type Experiment struct {
 	Budget    int
 	Precision float64
 
+	// Reuse is the id of an earlier experiment. A trial that it has run is taken from it,
+	// and not paid for again.
+	Reuse string
+
 	// View is how its reports read, unless [Client.ReportIn] is given another.
 	View View
 
@@ -138,7 +142,7 @@ func (c *Client) Start(ctx context.Context, x Experiment) (id string, err error)
 		return "", errors.New("a Budget or a Precision decides how often each task runs, so Repeats must be 0")
 	}
 	spec := experiment.Spec{ID: x.ID, Kind: experiment.Kind(x.Kind), Cap: wish.Cap, Rate: wish.Rate.Over(0), Settings: experiment.Settings{
-		Seed: x.Seed, Repeats: cmp.Or(x.Repeats, 1), Goal: wish.Goal, View: wish.View,
+		Seed: x.Seed, Repeats: cmp.Or(x.Repeats, 1), Goal: wish.Goal, View: wish.View, Reuse: x.Reuse,
 	}}
 	if spec.Harness, err = experiment.IdentifyAdapter(x.Adapter, x.Version); err != nil {
 		return "", err

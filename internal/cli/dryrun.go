@@ -15,7 +15,8 @@ import (
 type dryRun struct {
 	report.Status
 	DryRun    bool     `json:"dryRun"`
-	Variants  int      `json:"variants"` // in the first round
+	Variants  int      `json:"variants"`         // in the first round
+	Reused    int      `json:"reused,omitempty"` // of the first round's trials
 	Design    *string  `json:"design"`
 	Budget    *int     `json:"budget"`
 	Precision *float64 `json:"precision"`
@@ -30,7 +31,7 @@ type dryRun struct {
 }
 
 func newDryRun(spec *experiment.Spec, c control.Course, stored bool, estimate *control.Forecast) dryRun {
-	r := dryRun{Status: c.Status, DryRun: true, Variants: c.Variants, Estimate: estimate, Cap: report.CapAmounts(c.Cap), course: c, stored: stored}
+	r := dryRun{Status: c.Status, DryRun: true, Variants: c.Variants, Reused: c.Reused, Estimate: estimate, Cap: report.CapAmounts(c.Cap), course: c, stored: stored}
 	r.Trials = withPlanned(r.Trials, c.Most)
 	if c.Status.Kind == experiment.Shapley {
 		r.Design = new(design(c))

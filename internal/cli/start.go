@@ -57,7 +57,7 @@ type startFlags struct {
 	repeats int
 	dryRun  bool
 
-	checkpoint, model string
+	reuse, checkpoint, model string
 }
 
 func (f *startFlags) addTo(cmd *cobra.Command, kind experiment.Kind) {
@@ -98,6 +98,7 @@ func (a *app) experimentCommand(kind experiment.Kind, cmd *cobra.Command) *cobra
 	var flags startFlags
 	flags.addTo(cmd, kind)
 	a.addHTML(cmd)
+	cmd.Flags().StringVar(&flags.reuse, "reuse", "", "take the trials that the experiment with this `id` has run, instead of paying for them again")
 	if kind == experiment.Suite {
 		a.addJUnit(cmd)
 		a.addThreshold(cmd)
@@ -128,6 +129,9 @@ func (a *app) start(cmd *cobra.Command, kind experiment.Kind, p project.Project,
 			return nil, control.Refuse("--budget and --precision decide how often each task runs, so --repeats cannot be given with them: drop one or the other")
 		}
 		spec.Settings.Repeats = flags.repeats
+	}
+	if spec.Settings.Reuse = flags.reuse; cmd.Flags().Changed("reuse") && flags.reuse == "" {
+		return nil, control.Refuse("--reuse needs the id of an experiment; `assay list` shows them")
 	}
 	proposal, err := control.Propose(spec)
 	if err != nil {
@@ -222,7 +226,7 @@ func (a *app) repeats(cmd *cobra.Command, proposal *control.Proposal, e *store.E
 // offerKin points out a sweep whose trials a new one is about to pay for again.
 // Only the user knows whether the agent behind the harness is still the same.
 func (a *app) offerKin(place control.Place, proposal *control.Proposal, flags startFlags) {
-	if flags.id != "" || flags.wish.Goal.IsZero() || proposal.Spec.Kind != experiment.Shapley {
+	if flags.id != "" || flags.reuse != "" || flags.wish.Goal.IsZero() || proposal.Spec.Kind != experiment.Shapley {
 		return
 	}
 	if kin := proposal.Kin(place.Store); kin != "" {

@@ -31,10 +31,13 @@ type Course struct {
 	// Tasks and Variants are those of the first round.
 	Tasks, Variants int
 
+	// Reused counts the trials of a new experiment's first round that an earlier one has answered.
+	Reused int
+
 	// Changed is whether Aim is to replace the one in force.
 	Changed bool
 
-	// Note, if set, tells the user why a new goal buys no further trials.
+	// Note, if set, tells the user why a new goal buys no further trials, or what is reused.
 	Note string
 }
 

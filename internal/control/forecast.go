@@ -31,7 +31,7 @@ const ampleBasis = 1000
 func Foresee(s *store.Store, spec *experiment.Spec, c Course, prices meter.Prices) *Forecast {
 	f := &Forecast{}
 	if !c.Over() {
-		f.Trials = c.Most - c.Status.Trials.Finished() + c.Status.Trials.Unscored
+		f.Trials = c.Most - c.Reused - c.Status.Trials.Finished() + c.Status.Trials.Unscored
 	}
 	var agent, judge meter.Account
 	judged := 0.0

@@ -24,6 +24,7 @@ type Proposal struct {
 	// These are set once Find has found that the experiment is new.
 	outline kinds.Outline
 	first   *experiment.Round
+	reused  int // of its trials
 }
 
 // Propose checks a spec, whose id may be empty.
@@ -72,6 +73,9 @@ func (p *Proposal) Find(s *store.Store) (e *store.Experiment, err error) {
 	}
 	if p.first, err = kinds.Plan(ledger); err != nil {
 		return nil, Refusal{err}
+	}
+	if p.Spec.Settings.Reuse != "" {
+		return nil, p.countReused(s)
 	}
 	return nil, nil
 }
@@ -126,12 +130,16 @@ func (p *Proposal) Kin(s *store.Store) string {
 // Course is that of a proposal which [Proposal.Find] has found to be new.
 func (p *Proposal) Course() Course {
 	n := len(p.first.Trials)
-	return Course{
+	c := Course{
 		Status:  report.NewStatus(&p.Spec, experiment.Paused, "", experiment.Counts{Planned: n, Pending: n}),
 		Aim:     store.NewAim(p.Spec.Settings.Goal, p.Spec.Settings.View),
 		Cap:     p.Spec.Cap,
-		Outline: p.outline, Tasks: len(p.Spec.Tasks), Variants: len(p.first.Variants),
+		Outline: p.outline, Tasks: len(p.Spec.Tasks), Variants: len(p.first.Variants), Reused: p.reused,
 	}
+	if c.Reused > 0 {
+		c.Note = fmt.Sprintf("It takes %s from %s.", report.Count(c.Reused, "trial"), p.Spec.Settings.Reuse)
+	}
+	return c
 }
 
 // Freeze stores a proposal, which [Proposal.Find] has found to be new, as a running
@@ -171,6 +179,9 @@ func (p *Proposal) Matches(e *store.Experiment) (ignored []string, err error) {
 	}
 	if was := e.Spec.Settings.Inquiry; was != p.Spec.Settings.Inquiry {
 		return nil, Refuse("experiment %s is another search, in %s or with another action or other changes: choose another id", e.ID(), cmp.Or(was.Trial, was.Experiment))
+	}
+	if reuse := p.Spec.Settings.Reuse; reuse != "" && reuse != e.Spec.Settings.Reuse {
+		return nil, Refuse("experiment %s was not started with the trials of %.100q, and is frozen: choose another id", e.ID(), reuse)
 	}
 	if err := CheckHarness(e, p.Spec.Harness); err != nil {
 		return nil, err

@@ -44,6 +44,9 @@ type Score struct {
 	// Judgement is set if a model was asked to apply the task's rubric.
 	Judgement *Judgement `json:"judgement,omitempty"`
 
+	// Reused is set if the answer came from an earlier experiment.
+	Reused bool `json:"reused,omitempty"`
+
 	// Cost is the agent's own account.
 	Cost harness.Cost `json:"cost,omitzero"`
 

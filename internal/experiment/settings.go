@@ -13,6 +13,9 @@ type Settings struct {
 	Goal    Goal  `json:"goal,omitzero"`
 	View    View  `json:"view,omitzero"`
 
+	// Reuse is the id of an earlier experiment, whose answers stand for those of the same trials.
+	Reuse string `json:"reuse,omitempty"`
+
 	Inquiry Inquiry `json:"inquiry,omitzero"`
 	Terms   Terms   `json:"terms,omitzero"`
 }

@@ -34,6 +34,9 @@ func warnings(l *experiment.Ledger, t *table, cost report.Cost) []string {
 	if counts.Errored > 0 {
 		warn("%s ended in the agent's own error, which counts as not passed.%s", share(counts.Errored), commonest(l, experiment.Error))
 	}
+	if n := reused(l); n > 0 {
+		warn("The answers of %s were taken from %s, and so are as old as it is.", share(n), l.Settings.Reuse)
+	}
 	if tags := len(allTags(l.Tasks)); tags > maxTags {
 		warn("Only the %d commonest of %s have figures of their own.", maxTags, report.Count(tags, "tag"))
 	}
@@ -61,6 +64,15 @@ func warnings(l *experiment.Ledger, t *table, cost report.Cost) []string {
 		}
 	}
 	return all
+}
+
+func reused(l *experiment.Ledger) (n int) {
+	for e := range l.Entries() {
+		if e.Score.Reused {
+			n++
+		}
+	}
+	return n
 }
 
 // commonest is a sentence that gives the usual reason for an outcome, if any.

@@ -18,6 +18,9 @@ type Answer struct {
 	// Changes is nil unless the task has a workspace.
 	Changes *Changes `json:"changes,omitempty"`
 
+	// From is the experiment that paid for it, if it was reused.
+	From string `json:"from,omitempty"`
+
 	// Verdict, if set, is the trial's score under the scoring that it names.
 	// Writing the two together halves the writes of a sweep.
 	Verdict *Verdict `json:"verdict,omitempty"`

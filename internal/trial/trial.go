@@ -64,6 +64,9 @@ type Job struct {
 	Options    harness.RunOptions
 	Baseline   bool
 
+	// Borrow, if set, returns an earlier experiment's answer to the same trial, if there is one.
+	Borrow func() (store.Answer, bool, error)
+
 	// First is set if nobody has been given the trial before in this epoch, so that it can
 	// have no fault yet, and no score without an answer.
 	First bool
@@ -78,6 +81,11 @@ func (h *Harness) Run(ctx context.Context, job Job) (experiment.Score, error) {
 	answer, stored, err := e.Answer(id)
 	if err == nil && (stored || !job.First) {
 		result, err = e.Score(event.Scoring, event.Epoch, id)
+	}
+	if err == nil && !stored && result.Outcome == experiment.Pending && job.Borrow != nil {
+		if answer, stored, err = job.Borrow(); stored {
+			answer, err = e.PutAnswer(id, answer)
+		}
 	}
 	if err != nil || result.Outcome != experiment.Pending {
 		return result, err
@@ -151,7 +159,7 @@ func (h *Harness) score(ctx context.Context, s *stage.Stage, task harness.Task, 
 	scorer := score.Scorer{Stage: s, Changes: answer.Changes, Timeout: h.Timeout, Judge: h.Judge}
 	return persist(ctx, h.Retries, wanted, func() (experiment.Score, error) {
 		result, err := scorer.Score(ctx, task, answer.Result, answer.Error)
-		result.ElapsedMS = answer.ElapsedMS
+		result.ElapsedMS, result.Reused = answer.ElapsedMS, answer.From != ""
 		for _, id := range gjson.GetBytes(answer.Result.Record, "unmatched").Array() {
 			result.Unmatched = append(result.Unmatched, id.Str)
 		}
