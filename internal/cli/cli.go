@@ -113,6 +113,7 @@ Exit status: 0 done; 1 blocked, or a check failed; 2 bad usage, config or input;
   assay init bot && cd bot        write an example project
   assay run --repeats 5           how good and how steady is the agent?
   assay shapley --dry-run         what would a sweep cost?`,
+		Version:           thisBuild().String(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: a.setUp,
@@ -143,6 +144,8 @@ Exit status: 0 done; 1 blocked, or a check failed; 2 bad usage, config or input;
 			root.AddCommand(cmd)
 		}
 	}
+	root.AddCommand(a.schemaCommand(), a.versionCommand())
+	a.addCompletions(root)
 	return root
 }
 

@@ -3,13 +3,15 @@ package cli
 import (
 	"fmt"
 	"io"
-	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/examples"
+	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/control"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/terminal"
@@ -19,12 +21,12 @@ func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Write an example project to start from",
-		Long: `Write a config file, a few tasks and a small scripted agent in Python 3. Nothing
-is overwritten.`,
+		Long: `Write a config file, its schema for editors, a few tasks and a small scripted agent
+in Python 3. Nothing is overwritten.`,
 		Example: "  assay init bot && cd bot && assay check",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return a.writeExample(append(args, ".")[0])
+			return a.writeExample(filepath.Clean(append(args, ".")[0]))
 		},
 	}
 }
@@ -36,23 +38,43 @@ type written struct {
 }
 
 func (a *app) writeExample(dir string) error {
-	example, err := fs.Sub(examples.Python, "python")
+	files, err := exampleFiles()
 	if err != nil {
 		return err
 	}
-	names, err := fs.Glob(example, "*")
-	if err != nil {
-		return err
-	}
+	names := slices.Sorted(maps.Keys(files))
 	for _, name := range names {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return control.Refuse("%s exists, so nothing was written: name another folder, as in `assay init bot`", filepath.Join(dir, name))
 		}
 	}
-	if err := os.CopyFS(dir, example); err != nil {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return control.Refusal{Err: err}
 	}
+	for _, name := range names {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(files[name]), 0o666); err != nil {
+			return control.Refusal{Err: err}
+		}
+	}
 	return a.print(written{report.FormatVersion, dir, names})
+}
+
+// exampleFiles has the text of each file, by its name.
+func exampleFiles() (map[string]string, error) {
+	entries, err := examples.Python.ReadDir("python")
+	if err != nil {
+		return nil, err
+	}
+	files := map[string]string{schemaFile: config.Schema}
+	for _, entry := range entries {
+		text, err := examples.Python.ReadFile("python/" + entry.Name())
+		if err != nil {
+			return nil, err
+		}
+		files[entry.Name()] = string(text)
+	}
+	files[defaultFile] = schemaLine + "\n" + files[defaultFile]
+	return files, nil
 }
 
 func (r written) Print(w io.Writer) error {
