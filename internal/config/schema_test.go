@@ -122,7 +122,7 @@ func TestSchemaOffersTheReadersChoices(t *testing.T) {
 		"properties.concurrency.default":                  DefaultConcurrency,
 		"definitions.harness.properties.retries.default":  DefaultRetries,
 		"definitions.harness.properties.modules.maxItems": experiment.MaxModules,
-		"definitions.agent.properties.maxCalls.default":   DefaultMaxCalls,
+		"definitions.agent.properties.maxCalls.default":   defaultMaxCalls,
 		"definitions.agent.properties.preset.enum":        presets,
 		"definitions.module.properties.kind.enum":         experiment.ModuleKinds,
 	} {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/golden"
 	"github.com/assay/assay/internal/report"
@@ -100,7 +101,7 @@ func TestSweepsGrowWithinTheirBudgetAndRepeatNoTrial(t *testing.T) {
 			outline, err := OutlineOf(l)
 			require.NoError(t, err)
 			r := analyse[*report.Attribution](t, play(t, l, noisy(2)))
-			require.Equal(t, Outline{r.Design == report.Sampled, r.Trials.Planned}, outline)
+			require.Equal(t, Outline{Sampled: r.Design == report.Sampled, Most: r.Trials.Planned}, outline)
 			require.LessOrEqual(t, r.Trials.Planned, l.Settings.Goal.Budget)
 			requireEfficient(t, r)
 			designs[r.Design]++

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"errors"
 
+	"github.com/parquet-go/parquet-go"
+
 	"github.com/assay/assay/internal/meter"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/internal/trace/copies"
