@@ -17,4 +17,5 @@ func Example() {
 	fmt.Println(choice.Reason)
 	// Output:
 	// small-fix: check is "never"
+	// The baseline, because no checkpoint is promoted.
 }

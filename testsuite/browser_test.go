@@ -4,6 +4,7 @@ package testsuite_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"net/url"
 	"os"
@@ -13,17 +14,25 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
+
+var screenshots = flag.Bool("screenshots", false, "with -artifacts, save each page in each width and colour scheme")
 
 // A browser is one tab of a headless Chromium. The test fails if the tab asks
 // for anything beyond loopback.
 type browser struct {
 	*project
 	tab context.Context
+
+	// The addresses that it asked for, and what it wrote to its console.
+	requests, complaints *output
 }
 
 func (p *project) browse(address string) *browser {
@@ -40,35 +49,54 @@ func (p *project) browse(address string) *browser {
 	)...)
 	p.Cleanup(stop)
 
-	var requests output
+	var requests, complaints output
 	tab, closeTab := chromedp.NewContext(allocator, chromedp.WithListener(func(event any) {
 		switch e := event.(type) {
 		case *network.EventRequestWillBeSent:
 			fmt.Fprintln(&requests, e.Request.URL)
 		case *network.EventWebSocketCreated:
 			fmt.Fprintln(&requests, e.URL)
+		case *log.EventEntryAdded:
+			fmt.Fprintln(&complaints, e.Entry.URL, e.Entry.Text)
+		case *runtime.EventExceptionThrown, *runtime.EventConsoleAPICalled, *page.EventJavascriptDialogOpening:
+			fmt.Fprintf(&complaints, "%#v\n", e)
 		}
 	}))
 	p.Cleanup(func() {
 		closeTab()
-		assert.Contains(p, requests.String(), "/api/v1/", "requests were recorded")
+		assert.Contains(p, requests.String(), address, "requests were recorded")
 		for _, request := range strings.Fields(requests.String()) {
-			if u, err := url.Parse(request); err != nil || u.Scheme != "data" && u.Scheme != "blob" && u.Hostname() != "127.0.0.1" {
+			if u, err := url.Parse(request); err != nil || !slices.Contains([]string{"data", "blob", "file"}, u.Scheme) && u.Hostname() != "127.0.0.1" {
 				p.Errorf("a request left loopback: %s", request)
 			}
 		}
 	})
-	b := &browser{p, tab}
+	b := &browser{p, tab, &requests, &complaints}
 	require.NoError(p, chromedp.Do(tab), "starting Chromium")
 	b.open(address)
 	return b
 }
 
-func (b *browser) open(address string) {
+func (b *browser) do(action chromedp.Action[chromedp.Void]) {
 	b.Helper()
 	ctx, cancel := context.WithTimeout(b.tab, patience)
 	defer cancel()
-	require.NoError(b, chromedp.Do(ctx, chromedp.Navigate(address)))
+	require.NoError(b, chromedp.Do(ctx, action))
+}
+
+func (b *browser) open(address string) {
+	b.Helper()
+	b.do(chromedp.Navigate(address))
+}
+
+// evaluate runs a script once, and waits for it if it gives a promise.
+func evaluate[T any](b *browser, script string) T {
+	b.Helper()
+	ctx, cancel := context.WithTimeout(b.tab, patience)
+	defer cancel()
+	value, err := chromedp.Run(ctx, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
+	require.NoError(b, err)
+	return value
 }
 
 // await evaluates a script until its value is accepted.
@@ -96,8 +124,8 @@ const summaries = `[...document.querySelectorAll("iframe")].flatMap(f => f.conte
 // shows waits until the page has all of the texts.
 func (b *browser) shows(texts ...string) {
 	b.Helper()
-	await(b, fmt.Sprintf("%q", texts), `[document.body, ...`+summaries+`].map(e => e.innerText).join("\n")`, func(page string) bool {
-		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(page, text) })
+	await(b, fmt.Sprintf("%q", texts), `[document.body, ...`+summaries+`].map(e => e.innerText).join("\n")`, func(shown string) bool {
+		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(shown, text) })
 	})
 }
 
@@ -105,14 +133,14 @@ func (b *browser) shows(texts ...string) {
 func (b *browser) follow(part string) {
 	b.Helper()
 	script := fmt.Sprintf(`(link => (link?.click(), !!link))([...document.links].find(a => decodeURIComponent(a.href).includes(%q)))`, part)
-	await(b, "a link to "+part, script, func(found bool) bool { return found })
+	await(b, "a link to "+part, script, isTrue)
 }
 
 // screenshot saves a picture, which go test keeps if it is given -artifacts.
 func (b *browser) screenshot(name string) {
 	ctx, cancel := context.WithTimeout(b.tab, patience)
 	defer cancel()
-	picture, err := chromedp.Run(ctx, chromedp.CaptureScreenshot())
+	picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
 	if assert.NoError(b, err) {
 		assert.NoError(b, os.WriteFile(filepath.Join(b.ArtifactDir(), name+".png"), picture, 0o600))
 	}

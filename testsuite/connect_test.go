@@ -113,14 +113,14 @@ func TestConnectWithMutualTLSAndAKey(t *testing.T) {
 	address := p.mutualTLS()
 	p.certify("stranger", nil)
 	good := p.with("TEMPORAL_ADDRESS="+address, "TEMPORAL_API_KEY="+testToken, "TEMPORAL_TLS_SERVER_CA_CERT_PATH=ca.pem",
-		"TEMPORAL_TLS_CLIENT_CERT_DATA="+p.contents("client.pem"), "TEMPORAL_TLS_CLIENT_KEY_DATA="+p.contents("client.key"))
+		"TEMPORAL_TLS_CLIENT_CERT_DATA="+p.read("client.pem"), "TEMPORAL_TLS_CLIENT_KEY_DATA="+p.read("client.key"))
 
 	good.run(0, "run").says("Using the Temporal server at " + address + ", because TEMPORAL_ADDRESS is set")
 	require.NoDirExists(t, p.path(".assay/temporal"))
 	for _, file := range []string{"agent.env", "checker.env"} {
-		require.Contains(t, p.contents(file), "TEMPORAL_ADDRESS=")
-		require.NotContains(t, p.contents(file), testToken)
-		require.NotContains(t, p.contents(file), "PRIVATE KEY")
+		require.Contains(t, p.read(file), "TEMPORAL_ADDRESS=")
+		require.NotContains(t, p.read(file), testToken)
+		require.NotContains(t, p.read(file), "PRIVATE KEY")
 	}
 
 	const noCertificate = "TEMPORAL_TLS_CLIENT_CERT_DATA= TEMPORAL_TLS_CLIENT_KEY_DATA= "

@@ -66,7 +66,7 @@ func TestStoreCopiedIntoANewDataFolderIsIgnoredByGit(t *testing.T) {
 	_, err = s.ID()
 	require.NoError(t, err)
 	p.run(0, "store", "copy", "theirs", ".assay/store")
-	require.Equal(t, "*\n", p.contents(".assay/.gitignore"))
+	require.Equal(t, "*\n", p.read(".assay/.gitignore"))
 }
 
 func TestStoreAndDataFolderOfANewerAssayAreRefused(t *testing.T) {
@@ -85,7 +85,7 @@ func TestStoreAndDataFolderOfANewerAssayAreRefused(t *testing.T) {
 		for _, command := range []string{"run", "serve"} {
 			p.run(2, command).says("has format version 2, and this Assay reads up to 1: use a newer Assay")
 		}
-		require.Equal(t, text, p.contents(".assay/"+file))
+		require.Equal(t, text, p.read(".assay/"+file))
 	}
 	require.Zero(t, p.calls())
 }

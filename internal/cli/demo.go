@@ -72,7 +72,8 @@ func (a *app) demo(cmd *cobra.Command, flags startFlags) error {
 		return err
 	}
 	if address := history(place, e); address != "" {
-		_, err = fmt.Fprintf(a.stdout, "\nTo see this sweep's history in the Temporal UI, run `%s` and open\n%s\n", a.commandLine("serve"), address)
+		_, err = fmt.Fprintf(a.stdout, "\nFor its charts, trials and traces, run `%s`.\nFor its history in the Temporal UI, run `%s` and open\n%s\n",
+			a.commandLine("view"), a.commandLine("serve"), address)
 	}
 	return err
 }

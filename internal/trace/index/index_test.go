@@ -200,7 +200,7 @@ func TestAQueryChangesAndCreatesNothing(t *testing.T) {
 
 func TestBadSQLIsExplained(t *testing.T) {
 	f := newFixture(t)
-	assert.Equal(t, "a;b,--", strings.ReplaceAll(f.ask("-- a note; it's short\n select 'a;b' AS \"c;\", '--' /* ; */ ;; -- end"), "'", ""))
+	assert.Equal(t, `"a;b",--`, strings.ReplaceAll(f.ask("-- a note; it's short\n select 'a;b' AS \"c;\", '--' /* ; */ ;; -- end"), "'", ""))
 	for statement, want := range map[string]string{
 		"":                          "only reads",
 		"EXPLAIN PRAGMA cache_size": "only reads",
