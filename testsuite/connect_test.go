@@ -39,12 +39,6 @@ func (p *project) with(env ...string) *project {
 	return &q
 }
 
-func (p *project) contents(name string) string {
-	text, err := os.ReadFile(p.path(name))
-	require.NoError(p, err)
-	return string(text)
-}
-
 type standing struct {
 	*process
 	Address, UI, Listen, Metrics string

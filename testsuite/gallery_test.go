@@ -73,7 +73,9 @@ func newGallery(p *project) *gallery {
 	g.experiment(0, "tune", "tune", "-f", "tune.yaml", "--budget", "300")
 	g.page(0, "comparison", "compare", "suite", "later")
 
-	log := func(name string) *logtest.Log { return logtest.New(name, "修复解析器 "+markup).Run("cat "+markup, markup, false) }
+	log := func(name string) *logtest.Log {
+		return logtest.New(name, "修复解析器 "+markup).Run("cat "+markup, markup, false)
+	}
 	log("short").Run("make test", "ok", false).Say(markup).Save(p, p.dir, "short.jsonl")
 	long := log("long")
 	for range 4 {

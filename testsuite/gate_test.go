@@ -19,12 +19,6 @@ func (p *project) gated(candidate, baseline string, inputs ...string) *project {
 	return p.scripted("retries: 0\nreplace: {breaks: "+candidate+"}", inputs...)
 }
 
-func (p *project) read(name string) string {
-	text, err := os.ReadFile(p.path(name))
-	require.NoError(p, err)
-	return string(text)
-}
-
 func (p *project) gate(status int, args ...string) reports.Gate {
 	p.Helper()
 	return p.run(status, append([]string{"gate", "--json", "--baseline", "base.yaml"}, args...)...).gate()

@@ -183,7 +183,7 @@ func everyLinkLeadsSomewhere(g *gallery) {
 func filtersKeepWhatTheySay(g *gallery) {
 	home, all := g.view(), g.export("two")
 	for query, keeps := range map[string]func(trial) bool{
-		"outcome=fail":                   func(t trial) bool { return t.Outcome == "fail" },
+		"outcome=fail":                    func(t trial) bool { return t.Outcome == "fail" },
 		"task=" + url.QueryEscape(markup): func(t trial) bool { return t.Task == markup },
 		"off=" + url.QueryEscape(markup):  func(t trial) bool { return slices.Contains(t.Disable, markup) },
 		"modules=all&outcome=pass&q=":     func(t trial) bool { return len(t.Disable) == 0 && t.Outcome == "pass" },

@@ -104,11 +104,16 @@ func (p *project) write(name, text string) {
 	require.NoError(p, os.WriteFile(p.path(name), []byte(text), 0o600))
 }
 
-func (p *project) edit(name, from, to string) {
+func (p *project) read(name string) string {
 	text, err := os.ReadFile(p.path(name))
 	require.NoError(p, err)
-	require.Contains(p, string(text), from)
-	p.write(name, strings.ReplaceAll(string(text), from, to))
+	return string(text)
+}
+
+func (p *project) edit(name, from, to string) {
+	text := p.read(name)
+	require.Contains(p, text, from)
+	p.write(name, strings.ReplaceAll(text, from, to))
 }
 
 func (p *project) remove(name string) { require.NoError(p, os.RemoveAll(p.path(name))) }
