@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/bench/sim"
+	"github.com/assay/assay/bench/internal/sim"
 	"github.com/assay/assay/internal/shapley"
 )
 

@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/assay/assay/bench/sim"
+	"github.com/assay/assay/bench/internal/sim"
 	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/sampling"

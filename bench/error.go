@@ -10,7 +10,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/assay/assay/bench/sim"
+	"github.com/assay/assay/bench/internal/sim"
 	"github.com/assay/assay/internal/shapley"
 )
 

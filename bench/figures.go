@@ -3,7 +3,7 @@ package main
 import (
 	"math"
 
-	"github.com/assay/assay/bench/sim"
+	"github.com/assay/assay/bench/internal/sim"
 	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/shapley"

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"text/tabwriter"
 
-	"github.com/assay/assay/bench/sim"
+	"github.com/assay/assay/bench/internal/sim"
 	"github.com/assay/assay/harness"
 	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/kinds"

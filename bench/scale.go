@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/assay/assay/bench/sim"
+	"github.com/assay/assay/bench/internal/sim"
 	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/shapley"
 )

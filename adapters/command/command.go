@@ -23,8 +23,8 @@ import (
 type Config struct {
 	Name string
 
-	// Args is the program and its arguments. No shell reads them.
-	Args []string
+	// Command is the program and its arguments. No shell reads them.
+	Command []string
 
 	// Dir is the folder in which the program runs, and against which a path
 	// such as ./agent resolves. Empty means the current folder.
@@ -41,9 +41,9 @@ type Config struct {
 func New(c Config) harness.Adapter {
 	a := adapter{
 		Variant: protocol.NewVariant(c.Name, c.Modules),
-		args:    slices.Clone(c.Args),
+		args:    slices.Clone(c.Command),
 		dir:     c.Dir,
-		secrets: protocol.SecretsOf(c.Args, c.Env),
+		secrets: protocol.SecretsOf(c.Command, c.Env),
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
 		a.env = append(a.env, name+"="+c.Env[name])

@@ -23,7 +23,7 @@ import (
 var answered = harness.Result{Output: "done", Steps: []harness.Step{{Action: "drop"}}}
 
 func scripted(script string) command.Config {
-	return command.Config{Args: []string{must(os.Executable())}, Env: map[string]string{scriptVariable: script}}
+	return command.Config{Command: []string{must(os.Executable())}, Env: map[string]string{scriptVariable: script}}
 }
 
 // run sends an input that is larger than a pipe, and that most scripts never read.
@@ -95,7 +95,7 @@ func TestFaults(t *testing.T) {
 		{scripted("answer warn:busy exit:75"), "(exit status 75); standard error ends: busy", false},
 		{scripted("exit:126"), "exit status 126", true},
 		{scripted("exit:127"), "exit status 127", true},
-		{command.Config{Args: []string{"./missing"}}, `cannot start "missing"`, true},
+		{command.Config{Command: []string{"./missing"}}, `cannot start "missing"`, true},
 		{command.Config{}, "names no program", true},
 	} {
 		got, err := run(t.Context(), c.config)
@@ -136,7 +136,7 @@ func TestStoppedAgentKeepsItsPartialResult(t *testing.T) {
 func TestErrorsHoldNoSecrets(t *testing.T) {
 	t.Setenv("INHERITED_API_KEY", "inherited-value")
 	c := scripted("args warn:$SETTING,$INHERITED_API_KEY,$ASSAY_WORKDIR/file,$ASSAY_RESULT exit:1")
-	c.Args = append(c.Args, "-v", "--password=swordfish")
+	c.Command = append(c.Command, "-v", "--password=swordfish")
 	c.Env["SETTING"] = "configured-value"
 	_, err := run(t.Context(), c)
 	assert.EqualError(t, err, "the agent ended with exit status 1; standard error ends: "+
@@ -182,7 +182,7 @@ func TestWithConfig(t *testing.T) {
 }
 
 func BenchmarkNoOpTrial(b *testing.B) {
-	adapter := command.New(command.Config{Args: []string{"/bin/sh", "-c", "echo {}"}})
+	adapter := command.New(command.Config{Command: []string{"/bin/sh", "-c", "echo {}"}})
 	b.SetParallelism(4)
 	b.RunParallel(func(pb *testing.PB) {
 		for pb.Next() {

@@ -10,8 +10,8 @@ import (
 
 func ExampleNew() {
 	agent := command.New(command.Config{
-		Name: "greeter",
-		Args: []string{"sh", "-c", `echo "a line of the log"; echo '{"output": "hello"}'`},
+		Name:    "greeter",
+		Command: []string{"sh", "-c", `echo "a line of the log"; echo '{"output": "hello"}'`},
 	})
 	result, err := agent.Run(context.Background(), harness.Task{ID: "greet", Input: "Say hello."}, harness.RunOptions{})
 	if err != nil {

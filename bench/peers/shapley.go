@@ -21,7 +21,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/assay/assay/bench/sim"
+	"github.com/assay/assay/bench/internal/sim"
 )
 
 // suites is how many are drawn for each contest. Both sides' runs take them in turn.

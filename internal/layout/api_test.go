@@ -20,7 +20,7 @@ import (
 )
 
 // These can be imported, and are promised to nobody. The one function of activities takes internal types.
-var unpromised = regexp.MustCompile(`/internal/|^\./(activities|bench/.*|examples(/.*)?)$`)
+var unpromised = regexp.MustCompile(`/internal/|^\./(activities|examples(/.*)?)$`)
 
 // A line may be added to the listing. One that changes or goes breaks users' programs.
 func TestTheExportedAPI(t *testing.T) {
@@ -40,7 +40,7 @@ func TestTheExportedAPI(t *testing.T) {
 		require.NoError(t, err)
 		for _, name := range p.Scope().Names() {
 			for _, line := range describe(p.Scope().Lookup(name)) {
-				assert.NotContains(t, line, "/internal/", "a program outside cannot name this")
+				assert.NotContains(t, line, "internal/", "a program outside cannot name this")
 				fmt.Fprintf(&listing, "%s: %s\n", path[2:], line)
 			}
 		}
@@ -54,7 +54,7 @@ func describe(o types.Object) (lines []string) {
 		return nil
 	}
 	qualify := func(p *types.Package) string {
-		return strings.TrimPrefix(types.RelativeTo(o.Pkg())(p), module[:len(module)-1])
+		return strings.TrimPrefix(types.RelativeTo(o.Pkg())(p), module)
 	}
 	line := types.ObjectString(o, qualify)
 	if c, ok := o.(*types.Const); ok {

@@ -101,7 +101,7 @@ func (p Project) Runnable() (*trial.Harness, error) {
 	case c.URL != "":
 		h.Adapter = httpagent.New(httpagent.Config{Name: c.Name, URL: c.URL, Headers: c.Headers, Modules: c.Modules})
 	default:
-		h.Adapter = command.New(command.Config{Name: c.Name, Args: c.Command, Dir: p.Dir, Env: c.Env, Modules: c.Modules})
+		h.Adapter = command.New(command.Config{Name: c.Name, Command: c.Command, Dir: p.Dir, Env: c.Env, Modules: c.Modules})
 	}
 	if len(c.Replace) > 0 {
 		if h.Adapter, err = h.Adapter.WithConfig(harness.Patch{Replace: c.Replace}); err != nil {
