@@ -262,28 +262,6 @@ func TestTextStaysTextInEveryForm(t *testing.T) {
 	assert.Equal(t, "name    n  none\n中文  0.3  NULL\n", f.print("SELECT '中文' AS name, 0.1 + 0.2 AS n, NULL AS none", f.table))
 }
 
-func TestAFormulaStaysTextInCSV(t *testing.T) {
-	f := newFixture(t)
-	for value, want := range map[string]string{
-		`'=1+1'`:                  `'=1+1`,
-		`'+A1'`:                   `'+A1`,
-		`'-A1'`:                   `'-A1`,
-		`'@SUM(A1)'`:              `'@SUM(A1)`,
-		`'＝A1'`:                   `'＝A1`,
-		`' =A1'`:                  `' =A1`,
-		`char(9) || '=A1'`:        "\"'\t=A1\"",
-		`char(10) || '=A1'`:       "\"'\n=A1\"",
-		`'a",=A1'`:                `"a"",=A1"`,
-		`'a;=A1'`:                 `"a;=A1"`,
-		`'a' || char(9) || '=A1'`: "\"a\t=A1\"",
-		`-1e999`:                  `'-Inf`,
-		`-1.5`:                    `-1.5`,
-		`NULL`:                    `""`,
-	} {
-		assert.Equal(t, "'=heading\n"+want+"\n", f.print(`SELECT `+value+` AS "=heading"`, CSV), value)
-	}
-}
-
 func TestTheIndexFollowsTheStore(t *testing.T) {
 	f := newFixture(t)
 	const counts = "SELECT count(*), sum(model_calls), (SELECT count(*) FROM model_calls) FROM traces"

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"strings"
 
 	"github.com/assay/assay/internal/terminal"
@@ -44,6 +45,12 @@ func (c csvOutput) Row(values []any) error {
 	return err
 }
 
+const formulaSigns = "=+@＝＋－＠-"
+
+// A spreadsheet that splits at semicolons, as Excel does in much of Europe, sees no quotes in
+// the middle of a line. So a cell, and a formula, may also start inside a text.
+var innerFormula = regexp.MustCompile(`([;\t\n])([\pZ"]*[` + formulaSigns + `])`)
+
 // csvText keeps line breaks and tabs, and puts an apostrophe before what a spreadsheet would run.
 func csvText(s string) string {
 	pieces := strings.Split(s, "\t")
@@ -51,9 +58,10 @@ func csvText(s string) string {
 		pieces[i] = terminal.Lines(piece)
 	}
 	s = strings.Join(pieces, "\t")
-	if strings.IndexAny(strings.TrimSpace(s), "=+-@＝＋－＠") == 0 {
+	if strings.IndexAny(strings.TrimSpace(s), formulaSigns) == 0 {
 		s = "'" + s
 	}
+	s = innerFormula.ReplaceAllString(s, "$1'$2")
 	if strings.ContainsAny(s, ",;\t\"\n") || strings.HasPrefix(s, " ") {
 		s = `"` + strings.ReplaceAll(s, `"`, `""`) + `"`
 	}
