@@ -21,6 +21,25 @@ func asJSON(n *Node, err error) (string, error) {
 	return string(raw), err
 }
 
+func TestATreeIsJSONOrYAML(t *testing.T) {
+	read := func(name, text string) (string, error) {
+		path := filepath.Join(t.TempDir(), name)
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+		root, err := ReadTree(path, 1<<20)
+		if err != nil {
+			return "", err
+		}
+		return root.Root().Get("a").Text()
+	}
+	for name, text := range map[string]string{"a.JSON": `{"a": "x\/y"}`, "json": `{"a": "x\/y"}`, "a.yml": "a: x/y", "yaml": "a: x/y"} {
+		got, err := read(name, text)
+		require.NoError(t, err, name)
+		assert.Equal(t, "x/y", got, name)
+	}
+	_, err := read("a.json", `{"a": 1,}`)
+	assert.ErrorContains(t, err, "not valid JSON")
+}
+
 func TestYAMLValues(t *testing.T) {
 	for text, want := range map[string]string{
 		"[007, no, on, 2024-01-02, 1_000, 12:30, -01]":                             `["007","no","on","2024-01-02","1_000","12:30","-01"]`,

@@ -1,11 +1,13 @@
 package document
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
@@ -37,6 +39,19 @@ func Read(path string, limit int64) (string, error) {
 		}
 	}
 	return text, nil
+}
+
+// ReadTree parses a file of at most limit bytes, as JSON if its name or its content
+// says so, and otherwise as YAML.
+func ReadTree(path string, limit int) (*Node, error) {
+	text, err := Read(path, int64(limit))
+	if err != nil {
+		return nil, err
+	}
+	if strings.EqualFold(filepath.Ext(path), ".json") || json.Valid([]byte(text)) {
+		return ParseJSON(text, 1)
+	}
+	return ParseYAML(text, limit)
 }
 
 func readAtMost(path string, limit int64) ([]byte, error) {

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,18 +17,9 @@ var (
 	changeKeys   = document.Keys{Valid: []string{"module", "what", "touches"}}
 )
 
-// ReadManifest reads YAML, or JSON if the name says so, and checks its predictions against the tasks.
+// ReadManifest reads YAML or JSON, and checks its predictions against the tasks.
 func ReadManifest(path string, tasks []harness.Task) (*experiment.Manifest, error) {
-	text, err := document.Read(path, maxManifest)
-	if err != nil {
-		return nil, document.InFile(path, err)
-	}
-	var root *document.Node
-	if strings.EqualFold(filepath.Ext(path), ".json") {
-		root, err = document.ParseJSON(text, 1)
-	} else {
-		root, err = document.ParseYAML(text, maxManifest)
-	}
+	root, err := document.ReadTree(path, maxManifest)
 	if err != nil {
 		return nil, document.InFile(path, err)
 	}

@@ -26,18 +26,9 @@ type File struct {
 	lines   []int
 }
 
-// ReadFile reads JSON, or YAML if the name says so.
+// ReadFile reads JSON or YAML.
 func ReadFile(path string) (*File, error) {
-	text, err := document.Read(path, maxFile)
-	if err != nil {
-		return nil, document.InFile(path, err)
-	}
-	var root *document.Node
-	if ext := strings.ToLower(filepath.Ext(path)); ext == ".yaml" || ext == ".yml" {
-		root, err = document.ParseYAML(text, maxFile)
-	} else {
-		root, err = document.ParseJSON(text, 1)
-	}
+	root, err := document.ReadTree(path, maxFile)
 	if err != nil {
 		return nil, document.InFile(path, err)
 	}
