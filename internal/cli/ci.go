@@ -7,7 +7,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -129,17 +128,4 @@ func (f ciFlags) write(r report.Report) error {
 		save(f.junit, func(w io.Writer) error { return report.WriteJUnit(w, r.(report.Testable)) }),
 		save(f.markdown, func(w io.Writer) error { return r.(*report.Gate).WriteMarkdown(w) }),
 	)
-}
-
-// failed reports whether a gate has blocked, a threshold is missed or a checkpoint rejected, which no missing trial can undo.
-func failed(r report.Report) bool {
-	switch r := r.(type) {
-	case *report.Suite:
-		return r.Threshold != nil && r.Threshold.Met != nil && !*r.Threshold.Met
-	case *report.Gate:
-		return r.Verdict == report.Block
-	case *report.Tune:
-		return r.Admits != nil && r.State == experiment.Done && !slices.ContainsFunc(r.Cells, func(c report.TuneCell) bool { return c.Improved })
-	}
-	return false
 }

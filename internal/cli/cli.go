@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -16,8 +15,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/assay/assay/internal/control"
-	"github.com/assay/assay/internal/experiment"
-	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/terminal"
 )
@@ -185,51 +182,4 @@ func (a *app) print(r result) error {
 	enc.SetIndent("", "  ")
 	enc.SetEscapeHTML(false)
 	return enc.Encode(r)
-}
-
-// conclude prints an experiment's report, and what to do if it is unfinished.
-func (a *app) conclude(e *store.Experiment, view experiment.View) error {
-	analysis, err := control.Analyse(e, view)
-	if err != nil {
-		return err
-	}
-	r := analysis.Report
-	a.complete(r)
-	err = errors.Join(a.printReport(r), a.ci.write(r), a.writeExperimentPage(e, analysis))
-	status := r.Header()
-	a.advise(status, higherCaps(e)...)
-	switch {
-	case failed(r):
-		if err != nil {
-			a.say("assay: %v", err)
-		}
-		return exitFailed
-	case err != nil:
-		return err
-	case status.State != experiment.Done || status.Trials.Pending > 0:
-		return exitIncomplete
-	}
-	if search, ok := r.(report.Search); ok {
-		return a.verdictStatus(search)
-	}
-	if g, ok := r.(*report.Gate); ok && g.Verdict != report.Pass {
-		if g.Needs != nil {
-			a.say("Go on with: %s", a.commandLine("resume", g.ID, "--budget", strconv.Itoa(g.Needs.Budget)))
-		}
-		return exitUndecided
-	}
-	return nil
-}
-
-func (a *app) advise(status report.Status, flags ...string) {
-	switch status.State {
-	case experiment.Paused:
-		a.say("%s is paused: %s", status.ID, status.Reason)
-		a.say("Resume with: %s", a.commandLine(append([]string{"resume", status.ID}, flags...)...))
-	case experiment.Incomplete:
-		a.say("Try the unscored trials again with: %s", a.commandLine("resume", status.ID))
-	case experiment.Cancelled:
-		a.say("%s was cancelled, and cannot be resumed.", status.ID)
-	case experiment.Running, experiment.Done:
-	}
 }

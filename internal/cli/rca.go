@@ -172,28 +172,3 @@ func (a *app) addFormat(cmd *cobra.Command) {
 }
 
 // printReport is print, or else the format that was asked for.
-func (a *app) printReport(r report.Report) error {
-	search, ok := r.(report.Search)
-	switch {
-	case a.format == "":
-		return a.print(r)
-	case !ok:
-		return control.Refuse("--format is for a search for root causes, and %s is of kind %s", r.Header().ID, r.Header().Kind)
-	case a.format == "manifest" && search.Draft() == nil:
-		a.say("No cause is confirmed, so there is no change to draft a manifest for.")
-		return nil
-	}
-	return report.Formats[a.format](a.stdout, search)
-}
-
-// verdictStatus is the exit status of a finished search.
-func (a *app) verdictStatus(search report.Search) error {
-	switch verdict := search.Finding(); {
-	case verdict == nil:
-		a.say("assay: no verdict: %s", search.Diagnoses()[0].Refusal)
-		return exitUsage
-	case *verdict != report.Confirmed:
-		return exitUndecided
-	}
-	return nil
-}

@@ -8,14 +8,6 @@ import (
 // Points writes a difference of rates, as in "-5.0 points".
 func Points(x float64) string { return points(x) + " points" }
 
-// List writes a few of some names, and counts the rest.
-func List(names []string) string {
-	if len(names) <= shown {
-		return list(names)
-	}
-	return list(append(names[:shown:shown], fmt.Sprintf("%s more", Number(len(names)-shown))))
-}
-
 func (r *Gate) headline() string {
 	return map[Decision]string{Pass: "Pass.", Block: "Blocked.", Unclear: "Inconclusive."}[r.Verdict] + " " + strings.Join(r.Reasons, " ")
 }
@@ -72,12 +64,15 @@ func (l Limit) figures() string {
 	if l.Metric == AskF1 {
 		unit, limit = points, -l.Limit
 	}
-	if l.Change == nil && (l.Status == Kept || l.Status == Exceeded) {
-		return "the baseline costs nothing, and the candidate " + map[bool]string{true: "nothing either", false: "something"}[l.Status == Kept]
-	} else if l.Change == nil {
-		return "not measured, with a limit of " + unit(limit)
+	switch {
+	case l.Change != nil:
+		return fmt.Sprintf("%s %s, with a limit of %s", unit(l.Change.Value), interval(l.Change, unit), unit(limit))
+	case l.Status == Kept:
+		return "the baseline costs nothing, and the candidate nothing either"
+	case l.Status == Exceeded:
+		return "the baseline costs nothing, and the candidate something"
 	}
-	return fmt.Sprintf("%s %s, with a limit of %s", unit(l.Change.Value), interval(l.Change, unit), unit(limit))
+	return "not measured, with a limit of " + unit(limit)
 }
 
 // Figures are the counts that bear on a task's effect.

@@ -63,11 +63,18 @@ func WriteJUnit(w io.Writer, r Testable) error {
 		suite.Cases = append(suite.Cases, testCase{Class: "experiment", Name: "finished",
 			Error: newProblem(fmt.Sprintf("%s is %s", status.ID, status.State), status.Reason)})
 	}
-	count := map[bool]int{true: 1}
 	for i := range suite.Cases {
 		c := &suite.Cases[i]
 		c.Class, c.Name = "assay."+c.Class, terminal.Text(c.Name)
-		suite.Failures, suite.Errors, suite.Skipped = suite.Failures+count[c.Failure != nil], suite.Errors+count[c.Error != nil], suite.Skipped+count[c.Skipped != nil]
+		if c.Failure != nil {
+			suite.Failures++
+		}
+		if c.Error != nil {
+			suite.Errors++
+		}
+		if c.Skipped != nil {
+			suite.Skipped++
+		}
 	}
 	suite.Name, suite.Tests = status.ID, len(suite.Cases)
 	doc.testCounts = suite.testCounts

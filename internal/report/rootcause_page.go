@@ -227,8 +227,11 @@ func (r *RootCauses) printAnswer(p *page) {
 	if r.Verdict == nil {
 		p.say("No verdict: %s", r.Cases[0].Refusal)
 	} else {
-		p.say("%s has %s. Of the %s examined, %s a confirmed root cause.", r.Experiment, Count(r.Failures, "failed trial"),
-			Number(len(r.Cases)), map[bool]string{true: "1 has", false: Number(confirmed) + " have"}[confirmed == 1])
+		have := Number(confirmed) + " have"
+		if confirmed == 1 {
+			have = "1 has"
+		}
+		p.say("%s has %s. Of the %s examined, %s a confirmed root cause.", r.Experiment, Count(r.Failures, "failed trial"), Number(len(r.Cases)), have)
 	}
 	for _, c := range r.Causes {
 		p.item("  ", "%s: %s, in %s %s", name(cmp.Or(deref(c.Module), "no module")), Count(len(c.Trials), "failure"), agree(c.Tasks, "task", "tasks"), list(c.Tasks))

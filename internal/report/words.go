@@ -45,6 +45,14 @@ func list(names []string) string {
 	return b.String()
 }
 
+// List writes a few of some names, and counts the rest.
+func List(names []string) string {
+	if len(names) <= shown {
+		return list(names)
+	}
+	return list(append(names[:shown:shown], Number(len(names)-shown)+" more"))
+}
+
 // agree picks the words that go with a list as their subject.
 func agree(names []string, one, several string) string {
 	if len(names) == 1 {
