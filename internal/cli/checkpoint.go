@@ -37,15 +37,15 @@ selected only after an independent test has admitted it and a person has promote
 			Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error { return a.listCheckpoints() },
 		},
 		&cobra.Command{
-			Use: "show ID", Short: "Print a checkpoint, its evidence and its record", Example: "  assay checkpoint show ck-3f9a --json",
+			Use: "show CHECKPOINT", Short: "Print a checkpoint, its evidence and its record", Example: "  assay checkpoint show ck-3f9a --json",
 			Args: oneCheckpoint, RunE: func(_ *cobra.Command, args []string) error { return a.showCheckpoint(args[0]) },
 		},
 		a.admitCommand(),
 		a.actCommand(&cobra.Command{
-			Use: "promote ID", Short: "Put an admitted checkpoint in force", Example: `  assay checkpoint promote ck-3f9a --why "fewer failures"`, Args: oneCheckpoint,
+			Use: "promote CHECKPOINT", Short: "Put an admitted checkpoint in force", Example: `  assay checkpoint promote ck-3f9a --why "fewer failures"`, Args: oneCheckpoint,
 		}, catalogue.RecordPromotion),
 		a.actCommand(&cobra.Command{
-			Use: "rollback [ID]", Short: "Restore what was in force before a checkpoint, by default the latest",
+			Use: "rollback [CHECKPOINT]", Short: "Restore what was in force before a checkpoint, by default the latest",
 			Example: `  assay checkpoint rollback --why "slow in production"`, Args: cobra.MaximumNArgs(1),
 		}, catalogue.RecordRollback),
 		a.selectCommand(),

@@ -17,7 +17,7 @@ func (a *app) admitCommand() *cobra.Command {
 	var signed signature
 	var tasks string
 	cmd := &cobra.Command{
-		Use:   "admit ID",
+		Use:   "admit CHECKPOINT",
 		Short: "Test a checkpoint independently, so that it can be promoted",
 		Long: `Run a checkpoint beside its baseline with fresh seeds, on the tasks that its search never
 saw. It is admitted in each cell where the gain is confirmed again and the constraints

@@ -17,7 +17,7 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 	switch _, args, _ := strings.Cut(cmd.Use, " "); {
 	case args == "":
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
-	case cmd.Parent().Name() == "checkpoint":
+	case strings.Contains(args, "CHECKPOINT"):
 		cmd.ValidArgsFunction = firstOnly(checkpoints)
 	case args == "ID", args == "[ID]":
 		cmd.ValidArgsFunction = firstOnly(experiments)
@@ -27,7 +27,7 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 		cmd.ValidArgsFunction = orFiles(experiments)
 	}
 	for name, complete := range map[string]cobra.CompletionFunc{
-		"id": experiments, "experiment": experiments, "screen": experiments, "checkpoint": checkpoints,
+		"id": experiments, "experiment": experiments, "screen": experiments, "reuse": experiments, "checkpoint": checkpoints,
 		"scope":  oneOf(experiment.LikeTasks, experiment.ThisSuite),
 		"metric": oneOf(experiment.Passing, experiment.Safety, experiment.Tokens, experiment.Time, experiment.Money),
 	} {

@@ -66,6 +66,8 @@ func TestCompletion(t *testing.T) {
 		"report --data elsewhere ": noFiles,
 		"compare night ":           "noon sweep " + noFiles,
 		"rca --experiment s":       "sweep " + noFiles,
+		"run --reuse s":            "sweep " + noFiles,
+		"checkpoint rollback ":     "ck-52e1 " + noFiles,
 		"checkpoint promote ":      "ck-52e1 " + noFiles,
 		"run --checkpoint ":        "ck-52e1 " + noFiles,
 		"report sweep --scope ":    "tasks suite " + noFiles,
