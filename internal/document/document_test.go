@@ -36,8 +36,32 @@ func TestATreeIsJSONOrYAML(t *testing.T) {
 		require.NoError(t, err, name)
 		assert.Equal(t, "x/y", got, name)
 	}
-	_, err := read("a.json", `{"a": 1,}`)
-	assert.ErrorContains(t, err, "not valid JSON")
+	got, err := read("a.json", "\n")
+	require.NoError(t, err)
+	assert.Empty(t, got)
+
+	for text, want := range map[string]string{
+		"\n```json\n{}\n```":    "2: this is a Markdown code fence",
+		"{\"a\": 1,\n}":         "2: .*remove the comma",
+		`[1, ]`:                 "1: .*remove the comma",
+		"{\n// why\n}":          "2: .*JSON has no comments",
+		`{"a": NaN}`:            "so write null$",
+		`{"a": -Infinity}`:      "so write null$",
+		`{"a": None}`:           "so write null$",
+		`{"a": 1]`:              "value pair$",
+		`{"a": "cut short, NaN`: "end of JSON input$",
+	} {
+		_, err := read("a.json", text)
+		assert.Regexp(t, want, InFile("a.json", err).Error(), text)
+	}
+}
+
+func TestAWholeNumberMayEndInPointZero(t *testing.T) {
+	for text, want := range map[string]int64{"5": 5, "5.0": 5, "50.0": 50, "5.5": 0, "5.000": 0} {
+		got, err := (&Node{Kind: Number, Literal: text}).Root().Int(1, 1e6, 1)
+		assert.Equal(t, want, got, text)
+		assert.Equal(t, want == 0, err != nil, text)
+	}
 }
 
 func TestYAMLValues(t *testing.T) {

@@ -146,7 +146,7 @@ func (f Field) Int(low, high, otherwise int64) (int64, error) {
 	if !f.Set() {
 		return otherwise, nil
 	}
-	i, err := strconv.ParseInt(f.Literal, 10, 64)
+	i, err := strconv.ParseInt(strings.TrimSuffix(f.Literal, ".0"), 10, 64) // as programs write a float
 	if err != nil || i < low || i > high {
 		return 0, f.Errorf("expected a whole number from %d to %d, and found %s", low, high, f.Node)
 	}

@@ -3,7 +3,6 @@ package document
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"math/big"
 	"regexp"
 	"strconv"
@@ -17,17 +16,7 @@ const maxDepth = 100
 func ParseJSON(text string, line int) (*Node, error) {
 	// The decoder's tokens come without reliable offsets for their errors.
 	if !json.Valid([]byte(text)) {
-		err := json.Unmarshal([]byte(text), new(json.RawMessage))
-		if e, ok := errors.AsType[*json.SyntaxError](err); ok {
-			before := strings.TrimRight(text[:e.Offset], " \t\r\n")
-			line += strings.Count(before, "\n")
-			if rest := text[e.Offset:]; strings.TrimSpace(rest) != "" {
-				start := strings.LastIndex(before, "\n") + 1
-				tail := []rune(before[start:])
-				return nil, Errorf(line, "not valid JSON: %w, at the end of %s", err, Quote(string(tail[max(0, len(tail)-30):])))
-			}
-		}
-		return nil, Errorf(line, "not valid JSON: %w", err)
+		return nil, jsonSyntaxError(text, line)
 	}
 	p := jsonParser{text: text, line: line, decoder: json.NewDecoder(strings.NewReader(text))}
 	p.decoder.UseNumber()

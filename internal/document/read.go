@@ -38,17 +38,20 @@ func Read(path string, limit int64) (string, error) {
 			return "", Errorf(lineAt(text, i), "byte 0x%02X is not UTF-8 text; save the file as UTF-8", text[i])
 		}
 	}
+	if rest := strings.TrimLeft(text, " \t\r\n"); strings.HasPrefix(rest, "```") {
+		return "", Errorf(lineAt(text, len(text)-len(rest)), "this is a Markdown code fence; remove it, and the one that closes it")
+	}
 	return text, nil
 }
 
 // ReadTree parses a file of at most limit bytes, as JSON if its name or its content
-// says so, and otherwise as YAML.
+// says so, and otherwise as YAML. An empty file is Null.
 func ReadTree(path string, limit int) (*Node, error) {
 	text, err := Read(path, int64(limit))
 	if err != nil {
 		return nil, err
 	}
-	if strings.EqualFold(filepath.Ext(path), ".json") || json.Valid([]byte(text)) {
+	if strings.EqualFold(filepath.Ext(path), ".json") && strings.TrimSpace(text) != "" || json.Valid([]byte(text)) {
 		return ParseJSON(text, 1)
 	}
 	return ParseYAML(text, limit)

@@ -2,7 +2,6 @@ package results
 
 import (
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 
@@ -100,9 +99,6 @@ func checkJSON(text string, line int) error {
 		return nil
 	}
 	_, err := document.ParseJSON(text, line)
-	if e, ok := errors.AsType[*document.Error](err); ok && strings.Contains(err.Error(), "character 'N'") {
-		return document.Errorf(e.Line, "%w; JSON has no NaN or None, so write null", e.Err)
-	}
 	return err
 }
 
