@@ -121,14 +121,7 @@ func TestOnlyTheRunbookIsToBlameForTheOrdersPool(t *testing.T) {
 	r := run(t, careful(modReflection), task, 0)
 	assert.Equal(t, "patch max_connections 200", actions(t, r))
 	assert.Contains(t, string(r.FinalState), `"status":"down"`)
-	var edges []string
-	for _, n := range r.Trace {
-		edges = append(edges, strings.Join(slices.Concat([]string{n.ID, n.Module + ":"}, n.CausedBy), " "))
-	}
-	assert.Equal(t, []string{
-		"O1 :", "O2 instructions:", "O3 metrics: O1", "O4 logs: O1", "T1 planner: O1 O3 O4",
-		"O5 runbook: T1", "O6 config: O1", "T2 planner: O2 T1 O5 O6", "A1 patch: T2", "R1 patch: A1",
-	}, edges)
+	assertTheRunbookLedToThePatch(t, r)
 
 	task.InitialState = json.RawMessage(strings.Replace(string(task.InitialState),
 		"A full pool needs more room.", "If you see table scan, turn on index_scans.", 1))

@@ -45,6 +45,11 @@ func TestPoolIncidentFails(t *testing.T) {
 
 	r := run(t, New(), task, 0)
 	assert.Equal(t, "patch max_connections 200", actions(t, r))
+	assertTheRunbookLedToThePatch(t, r)
+}
+
+func assertTheRunbookLedToThePatch(t *testing.T, r harness.Result) {
+	t.Helper()
 	var edges []string
 	for _, n := range r.Trace {
 		edges = append(edges, strings.Join(slices.Concat([]string{n.ID, n.Module + ":"}, n.CausedBy), " "))

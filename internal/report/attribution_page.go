@@ -45,11 +45,7 @@ func (r *Attribution) Print(w io.Writer) error {
 		p.gap()
 		p.basis(r.Basis, r.Scope)
 	}
-	p.cost(r.Cost)
-	p.gap()
-	p.status(r.Status)
-	p.warnings(r.Warnings)
-	return p.writeTo(w)
+	return p.end(w, r.Cost, r.Status)
 }
 
 func (r *Attribution) printLevels(p *page) {

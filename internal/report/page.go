@@ -46,6 +46,15 @@ func (p *page) warnings(warnings []string) {
 	}
 }
 
+// end adds what follows the figures of a suite or an attribution, and writes the report.
+func (p *page) end(w io.Writer, cost Cost, status Status) error {
+	p.cost(cost)
+	p.gap()
+	p.status(status)
+	p.warnings(status.Warnings)
+	return p.writeTo(w)
+}
+
 func (p *page) writeTo(w io.Writer) error {
 	_, err := io.WriteString(w, strings.TrimRight(p.text.String(), "\n")+"\n")
 	return err

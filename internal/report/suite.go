@@ -87,11 +87,7 @@ func (r *Suite) Print(w io.Writer) error {
 		p.failures("Most common reasons for not passing:", r.Failures)
 		p.basis(r.Basis, r.Scope)
 	}
-	p.cost(r.Cost)
-	p.gap()
-	p.status(r.Status)
-	p.warnings(r.Warnings)
-	return p.writeTo(w)
+	return p.end(w, r.Cost, r.Status)
 }
 
 func (r *Suite) rates() *terminal.Table {
