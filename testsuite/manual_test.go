@@ -124,13 +124,10 @@ func (u *user) follow(line manual.Line) {
 	typed := line.Text
 	for _, words := range line.Calls {
 		for i, word := range words {
-			if _, met := u.meanings[word]; !met {
+			if i > 0 && (words[i-1] == "--id" || words[i-1] == "--out") { // the command itself makes it
 				u.meanings[word] = word
-				if made := i > 0 && slices.Contains([]string{"--id", "--out"}, words[i-1]); !made {
-					u.meanings[word] = u.supply(word)
-				}
 			}
-			typed = strings.Replace(typed, word, u.meanings[word], 1)
+			typed = strings.Replace(typed, word, u.meaning(word), 1)
 		}
 	}
 	u.Log(typed)
@@ -150,6 +147,14 @@ func (u *user) follow(line manual.Line) {
 	// No conclusion, the exit status 3, is an answer too.
 	u.output(typed + "\n" + `status=$?; pwd > "$HOME/pwd"; exit $((status == 3 ? 0 : status))`)
 	u.dir = u.output(`cat "$HOME/pwd"`)
+}
+
+// meaning is what to type for a word.
+func (u *user) meaning(word string) string {
+	if u.meanings[word] == "" {
+		u.meanings[word] = u.supply(word)
+	}
+	return u.meanings[word]
 }
 
 // supply makes what the manual takes a reader to have under a name, and returns what to type for it.
@@ -184,7 +189,9 @@ func (u *user) supply(word string) string {
 	case "results.csv", "ablation.csv", "models.csv":
 		u.write(word, u.table())
 	default:
-		if strings.HasPrefix(word, "~/") || slices.Contains([]string{"LOG.jsonl", "session.jsonl", "cheap.jsonl", "dear.jsonl"}, word) {
+		if strings.Contains(word, "/ID/") {
+			u.meaning("ID")
+		} else if strings.HasPrefix(word, "~/") || slices.Contains([]string{"LOG.jsonl", "session.jsonl", "cheap.jsonl", "dear.jsonl"}, word) {
 			u.writeLog(word)
 		}
 	}
