@@ -65,6 +65,7 @@ func Report(experiments []Experiment, scope experiment.Scope) (*report.Compariso
 			notes.unfinished(status)
 		}
 		r.Experiments, sides = append(r.Experiments, status), append(sides, newSide(e))
+		notes.reused(sides[len(sides)-1])
 	}
 
 	var pairs []pair

@@ -144,6 +144,12 @@ func TestTasksWithOneIDAndOtherContent(t *testing.T) {
 	assert.Contains(t, r.Warnings[2], `the metadata differs in 1 task ("t5"), still counted`)
 }
 
+func TestReusedAnswersAreSaid(t *testing.T) {
+	next := written("new", "PF PP")
+	next.Settings.Reuse, next.Scores[0][0].Reused, next.Scores[0][2].Reused = "old", true, true
+	assert.Contains(t, warned(compared(t, "", written("old", "PF PP"), next)), "new took the answers of 2 trials from old.")
+}
+
 func TestRefusals(t *testing.T) {
 	a, renamed, reworded := written("a", "P"), written("b", "P"), written("c", "P")
 	renamed.Tasks[0].ID, reworded.Tasks[0].Input = "other", "other"

@@ -104,6 +104,21 @@ func (w *warnings) seeds(p pair, both string) {
 	}
 }
 
+func (w *warnings) reused(s *side) {
+	n := 0
+	for _, r := range s.tasks {
+		for _, run := range r.runs {
+			if run.Reused {
+				n++
+			}
+		}
+	}
+	if n > 0 {
+		w.add("%s took the answers of %s from %s. Experiments that share an answer cannot differ in it, so they look closer than fresh runs would.",
+			s.ID, report.Count(n, "trial"), s.Settings.Reuse)
+	}
+}
+
 // costs warns of a measure that only some trials, or some experiments, reported.
 func (w *warnings) costs(sides []*side) {
 	for _, cost := range []struct {
