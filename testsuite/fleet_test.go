@@ -225,7 +225,10 @@ func storeIsFull(f *fleet) {
 		_, why := fetch(f.TB.(*testing.T), "GET", "http://"+f.workers["new-a"].Metrics+"/healthz")
 		return strings.Contains(why, "waiting to write")
 	})
-	require.False(f, f.workers["new-a"].says("the store's disk is full").said("The store is back"))
+	for name, worker := range f.workers {
+		f.until(name+" says why it waits", func() bool { return worker.said("the store's disk is full") })
+		require.False(f, worker.said("The store is back"))
+	}
 	f.bucket.Break(nil)
 	f.untilAtWork("new-a", "new-b", "new-c")
 }

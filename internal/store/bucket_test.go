@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/harness"
+	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/store/s3test"
 )
 
@@ -105,9 +106,21 @@ func TestBucketFaults(t *testing.T) {
 			require.NoError(t, err)
 			require.Empty(t, said, "a read is no sign of room")
 
-			proxy.Break(nil)
+			// Room is made just after a write has failed, when a pause would be the first to find it.
+			var room atomic.Bool
+			proxy.Break(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+				if room.Load() {
+					server.ServeHTTP(w, r)
+					return
+				}
+				room.Store(r.Method == http.MethodPut && strings.Contains(r.URL.Path, "/answers/"))
+				s3test.Full(status, code)(w, r, server)
+			})
 			require.NoError(t, <-kept)
 			require.Contains(t, <-said, "The store is back")
+			event, err := e.Latest()
+			require.NoError(t, err)
+			require.Equal(t, experiment.Running, event.State)
 		})
 	}
 

@@ -54,6 +54,7 @@ type knowledge struct {
 	heard  time.Time // when latest was last known to be so
 
 	confirmed       atomic.Pointer[time.Time] // when the record was last seen
+	unpaused        atomic.Pointer[time.Time] // when a bucket that refused the pause was last found full
 	asking, pausing turn
 
 	// Objects never change, so what has been read can be kept.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"syscall"
+	"time"
 )
 
 // Recording that the disk is full takes space. So a running experiment keeps a file that
@@ -45,9 +46,16 @@ func (f *folder) explain(err error) error {
 }
 
 // pauseForSpace records a full disk. If even that fails, the next failed write comes here again.
+// A bucket that has refused the pause is not asked again until its writes have stopped failing:
+// it would take it just as it had room, and so stop an experiment that could go on.
 func (e *Experiment) pauseForSpace(cause error) {
 	plain := e.with(e.store.plainly())
 	defer plain.store.take(e.pausing)()
-	e.store.releaseReserve()
-	_, _ = plain.Pause(cause.Error() + "; free some space")
+	if last := e.unpaused.Load(); last == nil || time.Since(*last) > longestSilence {
+		e.store.releaseReserve()
+		if _, err := plain.Pause(cause.Error() + "; free some space"); !e.store.Remote() || !errors.Is(err, ErrFull) {
+			return
+		}
+	}
+	e.unpaused.Store(new(time.Now()))
 }
