@@ -8,7 +8,6 @@ import (
 
 	commonpb "go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/workflowservice/v1"
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
@@ -59,25 +58,13 @@ func (r *reclaimer) tend(ctx context.Context) {
 }
 
 func (r *reclaimer) look(ctx context.Context) error {
-	request := &workflowservice.ListWorkflowExecutionsRequest{
-		Query: fmt.Sprintf("TaskQueue = %q AND ExecutionStatus = 'Running'", r.workflow.Queue),
-	}
 	astray := map[attempt]time.Time{}
 	defer func() { r.astray = astray }()
-	for {
-		page, err := r.workflow.Client.ListWorkflow(ctx, request)
-		if err != nil {
-			return err
-		}
-		for _, run := range page.GetExecutions() {
-			if err := r.reclaim(ctx, run.GetExecution(), astray); err != nil {
-				return err
-			}
-		}
-		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
-			return nil
-		}
+	runs, err := control.OpenWorkflows(ctx, r.workflow.Client, fmt.Sprintf("TaskQueue = %q", r.workflow.Queue))
+	for i := 0; i < len(runs) && err == nil; i++ {
+		err = r.reclaim(ctx, runs[i].GetExecution(), astray)
 	}
+	return err
 }
 
 func (r *reclaimer) reclaim(ctx context.Context, run *commonpb.WorkflowExecution, astray map[attempt]time.Time) error {
