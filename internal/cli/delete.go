@@ -17,8 +17,8 @@ func (a *app) deleteCommand() *cobra.Command {
 		Use:   "delete ID",
 		Short: "Remove an experiment from the store, for good",
 		Long: `Remove an experiment's answers, scores and plans, and the tasks and workspaces that
-no other uses. It refuses one that is running. If it is cut short, repeat it.
-Checkpoints stay. The id can then be used again.`,
+no other uses. It refuses one that is running, or whose trials another has yet to
+reuse. If it is cut short, repeat it. Checkpoints stay, and the id can be used again.`,
 		Example: "  assay delete sweep",
 		Args:    oneID,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -29,6 +29,9 @@ Checkpoints stay. The id can then be used again.`,
 			id := args[0]
 			if experiment.CheckID(id) == nil && presence.Served(place.Data, id) && !running(place.Store, id) {
 				return control.Refuse("a worker is still finishing the trials of %s: try again when it has", id)
+			}
+			if err := control.CheckUnneeded(place.Store, id); err != nil {
+				return err
 			}
 			removed, err := place.Store.Delete(cmd.Context(), id)
 			if err != nil {

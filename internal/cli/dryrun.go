@@ -16,7 +16,7 @@ type dryRun struct {
 	report.Status
 	DryRun    bool     `json:"dryRun"`
 	Variants  int      `json:"variants"`         // in the first round
-	Reused    int      `json:"reused,omitempty"` // of the first round's trials
+	Reused    int      `json:"reused,omitempty"` // of the trials planned so far
 	Design    *string  `json:"design"`
 	Budget    *int     `json:"budget"`
 	Precision *float64 `json:"precision"`
@@ -104,7 +104,7 @@ func (r dryRun) Print(w io.Writer) error {
 	if c.Note != "" {
 		text += " " + c.Note
 	}
-	if f := r.Estimate; f != nil && f.Trials > 0 && f.String() != "" {
+	if f := r.Estimate; f != nil && f.Trials+c.Reused > 0 && f.String() != "" {
 		text += fmt.Sprintf(" Going by %s of %s, running %s should cost about %s.",
 			report.Count(f.Basis, "trial"), control.List(f.From), report.Number(f.Trials), f)
 		if f.NoJudge {

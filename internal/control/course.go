@@ -31,7 +31,7 @@ type Course struct {
 	// Tasks and Variants are those of the first round.
 	Tasks, Variants int
 
-	// Reused counts the trials of a new experiment's first round that an earlier one has answered.
+	// Reused counts the pending trials that an earlier experiment has answered.
 	Reused int
 
 	// Changed is whether Aim is to replace the one in force.
@@ -51,7 +51,12 @@ func Steer(e *store.Experiment, wish Wish) (Course, error) {
 	if err != nil {
 		return Course{}, err
 	}
-	return steer(snapshot, wish)
+	c, err := steer(snapshot, wish)
+	if from := e.Spec.Settings.Reuse; err == nil && from != "" && !c.Over() {
+		n, _ := lendable(e.Store(), snapshot.Ledger) // it is only advice: a worker names whatever it cannot read
+		c = c.reusing(n, from)
+	}
+	return c, err
 }
 
 func steer(s *store.Snapshot, wish Wish) (c Course, err error) {

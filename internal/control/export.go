@@ -37,6 +37,8 @@ type exported struct {
 
 	Arm string `json:"arm,omitempty"` // in a gate
 
+	Reused bool `json:"reused,omitempty"`
+
 	// These appear in a search for root causes. A plain rerun has no changes.
 	Of      string           `json:"of,omitempty"`
 	Changes []harness.Change `json:"changes,omitempty"`
@@ -104,6 +106,7 @@ func Export(w io.Writer, e *store.Experiment, opts ExportOptions) error {
 			Cost:          exportedCost(t.Score.Cost),
 			Judgement:     t.Score.Judgement,
 			Arm:           ledger.ArmName(t.Trial),
+			Reused:        t.Score.Reused,
 		}
 		if ledger.Kind == experiment.Tune {
 			line.Variant = experiment.VariantName(t.Patch())

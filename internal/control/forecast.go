@@ -75,8 +75,8 @@ func Foresee(s *store.Store, spec *experiment.Spec, c Course, prices meter.Price
 		if agent.Known == 0 || judged > 0 && judge.Total().Blind {
 			return nil
 		}
-		each := agent.Sum/float64(agent.Known) + judged*judge.Sum/float64(max(judge.Known, 1))
-		return new(report.Tidy(each * float64(f.Trials)))
+		running, judging := agent.Sum/float64(agent.Known), judged*judge.Sum/float64(max(judge.Known, 1))
+		return new(report.Tidy((running+judging)*float64(f.Trials) + judging*float64(c.Reused))) // a reused answer is judged afresh
 	}
 	f.Tokens, f.USD = scale(agent.Tokens, judge.Tokens), scale(agent.USD, judge.USD)
 	return f

@@ -130,16 +130,12 @@ func (p *Proposal) Kin(s *store.Store) string {
 // Course is that of a proposal which [Proposal.Find] has found to be new.
 func (p *Proposal) Course() Course {
 	n := len(p.first.Trials)
-	c := Course{
+	return Course{
 		Status:  report.NewStatus(&p.Spec, experiment.Paused, "", experiment.Counts{Planned: n, Pending: n}),
 		Aim:     store.NewAim(p.Spec.Settings.Goal, p.Spec.Settings.View),
 		Cap:     p.Spec.Cap,
-		Outline: p.outline, Tasks: len(p.Spec.Tasks), Variants: len(p.first.Variants), Reused: p.reused,
-	}
-	if c.Reused > 0 {
-		c.Note = fmt.Sprintf("It takes %s from %s.", report.Count(c.Reused, "trial"), p.Spec.Settings.Reuse)
-	}
-	return c
+		Outline: p.outline, Tasks: len(p.Spec.Tasks), Variants: len(p.first.Variants),
+	}.reusing(p.reused, p.Spec.Settings.Reuse)
 }
 
 // Freeze stores a proposal, which [Proposal.Find] has found to be new, as a running

@@ -1,43 +1,80 @@
 package control
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/assay/assay/internal/experiment"
+	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/store"
 )
 
-// countReused refuses a new experiment that would take nothing from the one that it is to reuse.
-func (p *Proposal) countReused(s *store.Store) error {
-	earlier, err := s.Experiment(p.Spec.Settings.Reuse)
+// lendable counts the trials that a ledger has yet to score, and that the experiment which it
+// reuses has scored. It refuses one that could lend it nothing.
+func lendable(s *store.Store, ours *experiment.Ledger) (n int, err error) {
+	earlier, err := s.Experiment(ours.Settings.Reuse)
 	if err != nil {
-		return err
+		return 0, fmt.Errorf("reusing trials: %w", err)
 	}
 	snapshot, err := earlier.Snapshot()
 	if err != nil {
-		return err
+		return 0, err
 	}
-	ledger := snapshot.Ledger
-	twins, err := p.Spec.TwinsIn(&ledger.Spec)
+	theirs := snapshot.Ledger
+	twins, err := ours.TwinsIn(&theirs.Spec)
 	if err != nil {
-		if changes := ledger.Harness.Changes(p.Spec.Harness); len(changes) > 0 {
+		if changes := theirs.Harness.Changes(ours.Harness); len(changes) > 0 && !theirs.Kind.Sequential() {
 			err = fmt.Errorf("%w (%s)", err, List(changes))
 		}
-		return Refuse("no trial of %s can be reused: %w", earlier.ID(), err)
+		return 0, Refuse("no trial of %s can be reused: %w", earlier.ID(), err)
 	}
-	answered := map[string]bool{}
-	for t := range ledger.Entries() {
+	scored := map[string]bool{}
+	for t := range theirs.Entries() {
 		if t.Score.Outcome.Scored() {
-			answered[ledger.TrialID(t.Round, t.Trial)] = true
+			scored[theirs.TrialID(t.Round, t.Trial)] = true
 		}
 	}
-	for _, t := range p.first.Trials {
-		if answered[twins.ID(p.first, t)] {
-			p.reused++
+	for t := range ours.Entries() {
+		if t.Score.Outcome == experiment.Pending && scored[twins.ID(t.Round, t.Trial)] {
+			n++
 		}
 	}
-	if p.reused == 0 {
-		return Refuse("no trial of %s can be reused: it has scored none of these tasks, as they are now, in the same variant and repeat", earlier.ID())
+	return n, nil
+}
+
+// countReused refuses a new experiment that would take nothing from the one that it is to reuse.
+func (p *Proposal) countReused(s *store.Store) (err error) {
+	ledger := &experiment.Ledger{Spec: p.Spec}
+	ledger.Add(*p.first)
+	if p.reused, err = lendable(s, ledger); err == nil && p.reused == 0 {
+		return Refuse("no trial of %s can be reused: it has scored none of these tasks, as they are now, in the same variant and repeat", p.Spec.Settings.Reuse)
+	}
+	return err
+}
+
+// reusing notes that n of the trials which are planned and pending will come from an earlier experiment.
+func (c Course) reusing(n int, from string) Course {
+	if c.Reused = n; n > 0 {
+		trials := report.Count(n, "trial")
+		if c.Status.Trials.Planned < c.Most {
+			trials = "at least " + trials
+		}
+		c.Note = strings.TrimSpace(fmt.Sprintf("%s It takes %s from %s.", c.Note, trials, from))
+	}
+	return c
+}
+
+// CheckUnneeded refuses an experiment from which an unfinished one has yet to take trials,
+// since that one would pay for them without a word. It passes over whatever cannot be read.
+func CheckUnneeded(s *store.Store, id string) error {
+	for _, e := range newestFirst(s) {
+		if e.Spec.Settings.Reuse != id {
+			continue
+		}
+		if c, err := Steer(e, Wish{}); err == nil && c.Reused > 0 {
+			return Refuse("%s has yet to take %s from %s: finish or cancel %[1]s first", e.ID(), report.Count(c.Reused, "trial"), id)
+		}
 	}
 	return nil
 }
@@ -80,6 +117,6 @@ func (l *Lender) Answer(r *experiment.Round, t experiment.Trial) (answer store.A
 	}
 	// A namesake's trials have the same ids, whatever they asked.
 	now, err := find(l.earlier.Store(), l.earlier.ID())
-	answer.Verdict, answer.From = nil, l.earlier.ID()
+	answer.Verdict, answer.From = nil, cmp.Or(answer.From, l.earlier.ID())
 	return answer, now != nil && now.Incarnation == l.earlier.Incarnation, err
 }
