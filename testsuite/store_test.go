@@ -6,6 +6,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
 
 	"github.com/assay/assay/internal/store"
 )
@@ -87,5 +89,24 @@ func TestStoreAndDataFolderOfANewerAssayAreRefused(t *testing.T) {
 		}
 		require.Equal(t, text, p.read(".assay/"+file))
 	}
+	require.Zero(t, p.calls())
+}
+
+func TestAWorkflowOfANewerAssayPausesItsExperiment(t *testing.T) {
+	elsewhere := emptyProject(t)
+	_, address, _ := elsewhere.serve()
+	p := elsewhere.sibling().scripted("", "ok")
+	p.run(0, "run", "--id", "x", "--detach", "--address", address)
+	c := dial(t, address)
+	ours, err := c.DescribeWorkflowExecution(t.Context(), "x", "")
+	require.NoError(t, err)
+	_, err = c.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{
+		ID: "x", TaskQueue: ours.GetExecutionConfig().GetTaskQueue().GetName(), WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING,
+	}, "Suite", map[string]any{"formatVersion": 2})
+	require.NoError(t, err)
+
+	p.start("worker", "--address", address)
+	p.until("it is paused", func() bool { return p.status("x").State == "paused" })
+	require.Contains(t, p.status("x").Reason, "has format version 2, and this worker's Assay reads up to 1")
 	require.Zero(t, p.calls())
 }

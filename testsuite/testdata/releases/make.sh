@@ -40,7 +40,7 @@ echo '[{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "H
 
 assay run --id suite --repeats 3
 assay rescore suite
-assay ablate --id ablation
+assay ablate --id ablation --reuse suite
 assay shapley --id shapley --budget 28
 assay run -f misled.yaml --id misled
 assay rca "$(assay export misled | grep -o '[0-9a-f]\{20\}')" --id rca
@@ -52,17 +52,19 @@ assay checkpoint promote "$checkpoint" --by release --why "it held up"
 trace=$(assay trace import chat.json --json | sed -n 's/.*"id": "\(.*\)".*/\1/p')
 rm -r .assay/temporal chat.json # testdata/histories has such workflows
 
-# hold ID starts a sweep, and returns once both of its slots are held.
+# hold ID starts or resumes a sweep, and returns once both of its slots are held.
 hold() {
 	rm -f release calls.log
 	assay shapley -f held.yaml --id "$1" --concurrency 2 --seed 1 &
 	until [[ $(grep -sc held calls.log) == 2 ]]; do sleep 0.1; done
 	sleep 1
 }
-hold paused
-assay pause paused
-touch release
-wait $! || (($? == 4))
+for id in paused killed; do
+	hold "$id"
+	assay pause "$id"
+	touch release
+	wait $! || (($? == 4))
+done
 hold killed
 kill -9 $!
 wait $! || true
