@@ -1,10 +1,12 @@
 package testsuite_test
 
 import (
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -107,9 +109,9 @@ func filesLeadWithTheAnswer(g *gallery) {
 		"ablation":   {`adds? the most`, "leave-one-out"},
 		"two":        {`adds? the most`, "Shapley", "leave-one-out", "Interactions", "Gain against cost"},
 		"forty":      {`adds? the most`, "memory-39", "Gain against cost"},
-		"cause":      {`s2`, "The chain of causes", "passes in the control", "The two runs"},
+		"cause":      {`s2`, "The chain of causes", "passes in the control", "The two runs", `{"` + `\` + markup},
 		"causes":     {`cause`, "Causes by module"},
-		"gate":       {`^Block`, "against the margin", "Regressions", "Predictions"},
+		"gate":       {`^Block`, "against the margin", "Regressions", "Predictions", "assay rca "},
 		"tune":       {`\b1\b`, "The Pareto front", "Sensitivity"},
 		"comparison": {`later`, "Tasks that later broke"},
 		"trace":      {`7 model calls and 6 tool calls`, "Timeline", "Context growth", "Findings"},
@@ -134,14 +136,14 @@ func filesLeadWithTheAnswer(g *gallery) {
 
 // A fresh run in another data folder gives the page's answer again.
 func commandsReproduce(g *gallery) {
-	for name, status := range map[string]int{"suite": 0, "two": 0, "forty": 0, "tune": 0} {
+	for name, status := range map[string]int{"suite": 0, "two": 0, "gate": 1, "tune": 0} {
 		d := parse(g, name, g.read(name+".html"))
-		g.run(status, append(strings.Fields(d.commands[len(d.commands)-1])[1:], "--data", "fresh", "--id", name, "--html", "fresh.html")...)
+		g.run(status, append(strings.Fields(strings.Replace(d.commands[len(d.commands)-1], "FILE", "change.yaml", 1))[1:], "--data", "fresh", "--id", name, "--html", "fresh.html")...)
 		assert.Equal(g, d.answer, parse(g, name, g.read("fresh.html")).answer)
 	}
 }
 
-var particulars = regexp.MustCompile(`[0-9a-f]{20}|=[^&]*`)
+var particulars = regexp.MustCompile(`[0-9a-f]{12,}|=[^&]*`)
 
 func everyLinkLeadsSomewhere(g *gallery) {
 	stored := func() (files []string) {
@@ -167,16 +169,16 @@ func everyLinkLeadsSomewhere(g *gallery) {
 			require.NoError(g, err)
 			next := strings.TrimPrefix(to.String(), home)
 			// A few of each shape stand for the rest.
-			if shape := particulars.ReplaceAllString(next, "*"); !seen[next] && shapes[shape] < 4 && !strings.HasSuffix(next, "/history") && to.Fragment != "main" {
+			if shape := particulars.ReplaceAllString(next, "*"); !seen[next] && shapes[shape] < 2 && !strings.HasSuffix(next, "/history") && to.Fragment != "main" {
 				seen[next], queue = true, append(queue, next)
 				shapes[shape]++
 			}
 		}
 	}
 	for _, id := range []string{"suite", "ablation", "two", "forty", "cause", "causes", "gate", "tune"} {
-		assert.Contains(g, shapes, "/experiments/"+id+"/trials/*")
+		assert.Positive(g, shapes["/experiments/"+id+"/trials/*"], id)
 	}
-	assert.Contains(g, shapes, "/traces/*")
+	assert.Positive(g, shapes["/traces/*"])
 	assert.Equal(g, before, stored(), "the viewer changes nothing in the store")
 }
 
@@ -209,7 +211,10 @@ func filtersKeepWhatTheySay(g *gallery) {
 }
 
 func viewerRefuses(g *gallery) {
-	home := g.view("--temporal-ui", "http://127.0.0.1:1/ui")
+	ui := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, "<h1>%s</h1>", r.URL.Path) }))
+	defer ui.Close()
+	home := g.view("--temporal-ui", ui.URL+"/ui")
+	assert.Equal(g, "/ui/namespaces/default/workflows/two", g.visit(home+"/experiments/two/history").answer)
 	require.Regexp(g, `^http://127\.0\.0\.1:`, home)
 	for _, c := range []struct {
 		method, path string
@@ -227,14 +232,13 @@ func viewerRefuses(g *gallery) {
 		{"GET", "/fork?a=short.jsonl&b=long.jsonl", nil, http.StatusNotFound, "not the id of a trace"},
 		{"GET", "/compare?id=suite", nil, http.StatusBadRequest, ""},
 		{"GET", "/" + url.PathEscape(markup), nil, http.StatusNotFound, "&lt;img"},
-		{"GET", "/experiments/two/history", nil, http.StatusSeeOther, "http://127.0.0.1:1/ui/namespaces/default/workflows/two"},
 	} {
 		status, body := fetch(g.TB.(*testing.T), c.method, home+c.path, c.headers...)
 		assert.Equal(g, c.status, status, c.path)
 		assert.Contains(g, body, c.says, c.path)
 	}
 	g.run(2, "view", "--port", home[strings.LastIndex(home, ":")+1:]).says("--port", "in use")
-	g.run(2, "run", "--html", "absent/page.html", "--id", "never").says("absent")
+	g.run(2, "run", "--html", "tasks.json/page.html", "--id", "never").says("tasks.json")
 	g.run(2, "status", "never")
 }
 

@@ -10,7 +10,8 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// A Map is a table of effects, shaded by their size. Those whose intervals leave out 0 are starred.
+// A Map is a table of effects. Those whose intervals leave out 0 are starred, and shaded by
+// their size. The others stay pale, since noise can be large.
 type Map struct {
 	Subject       string // of the rows
 	Rows, Columns []string
@@ -19,7 +20,7 @@ type Map struct {
 	// Cell is asked for each row and column.
 	Cell func(row, column int) Cell
 
-	// Least is the size below which no effect gets the full shade, so that noise stays pale.
+	// Least is the size below which no effect gets the full shade.
 	Least float64
 }
 
@@ -38,7 +39,7 @@ func (m Map) Node() g.Node {
 	for r := range m.Rows {
 		for c := range m.Columns {
 			cell := m.Cell(r, c)
-			if cells[r] = append(cells[r], cell); cell.Effect != nil {
+			if cells[r] = append(cells[r], cell); isClear(cell.Effect) {
 				largest = max(largest, math.Abs(cell.Effect.Value))
 			}
 		}
@@ -51,6 +52,8 @@ func (m Map) Node() g.Node {
 	return h.Div(h.Class("scroll"), h.Table(h.Class("heat"), h.THead(h.Tr(h.Th(h.Scope("col"), Text(m.Subject)), heads)), h.TBody(rows)))
 }
 
+func isClear(e *stats.Estimate) bool { return e != nil && (e.Low > 0 || e.High < 0) }
+
 func (m Map) cell(c Cell, largest float64) g.Node {
 	e := c.Effect
 	if e == nil {
@@ -60,9 +63,10 @@ func (m Map) cell(c Cell, largest float64) g.Node {
 	if e.Value < 0 {
 		shade = "down"
 	}
-	shade += fmt.Sprint(math.Round(shades * math.Abs(e.Value) / largest))
-	if e.Low > 0 || e.High < 0 {
-		shade, text = shade+" clear", text+"*"
+	if depth := math.Round(shades * math.Abs(e.Value) / largest); isClear(e) {
+		shade, text = fmt.Sprint(shade, max(depth, 1), " clear"), text+"*"
+	} else {
+		shade += fmt.Sprint(min(depth, 1))
 	}
 	return h.Td(h.Class(shade), h.Title(fmt.Sprintf("%s: %s [%s, %s]", tooltip(c.Title), m.Write(e.Value), m.Write(e.Low), m.Write(e.High))), Link(c.Href, Text(text)))
 }

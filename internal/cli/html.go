@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/control"
 	"github.com/assay/assay/internal/experiment"
@@ -133,9 +134,7 @@ func startWords(l *experiment.Ledger, local func(string) string) []string {
 		if l.Baseline.Commit == "" {
 			words = []string{"gate", "--baseline", local(l.Baseline.Config)}
 		}
-		if s.Terms.BaselineSuite {
-			words = append(words, "--suite", "baseline")
-		}
+		words = append(words, "--suite", map[bool]string{true: "baseline", false: "candidate"}[s.Terms.BaselineSuite])
 		return slices.Concat(words, flagged("margin", s.Terms.Margin), flagged("screen", s.Terms.Screen), flagged("manifest", file(s.Terms.Manifest)),
 			flagged("max-usd-rise", limits.Money), flagged("max-tokens-rise", limits.Tokens), flagged("max-time-rise", limits.Time), flagged("max-ask-drop", limits.Ask))
 	}
@@ -143,5 +142,6 @@ func startWords(l *experiment.Ledger, local func(string) string) []string {
 	if s.Goal.IsZero() {
 		words = append(words, flagged("repeats", s.Repeats)...)
 	}
-	return append(words, flagged("checkpoint", cmp.Or(l.Pin, &experiment.Pin{}).Checkpoint)...)
+	pin := cmp.Or(l.Pin, &experiment.Pin{})
+	return slices.Concat(words, flagged("checkpoint", pin.Checkpoint), flagged("model", gjson.ParseBytes(pin.Patch.Replace[experiment.ModelSetting]).Str))
 }

@@ -78,7 +78,7 @@ func (a *app) view(cmd *cobra.Command, listener net.Listener, ui string) error {
 	temporal := &histories{app: a, place: place, ui: ui}
 	defer temporal.close()
 	v := &viewer.Viewer{
-		Store: place.Store, Prices: prices, Reproduce: a.reproduce,
+		Store: place.Store, Prices: prices, Reproduce: a.reproduce, Command: a.commandLine,
 		History: func(id string) (string, error) { return temporal.of(cmd.Context(), id) },
 		Search: func(ctx context.Context, text string, limit int) (found index.Hits, err error) {
 			err = a.withTraceIndex(cmd, func(x *index.Index) (err error) {

@@ -3,7 +3,6 @@ package page
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -26,6 +25,9 @@ func attribution(l *experiment.Ledger, r *report.Attribution, to links) (*Page, 
 	}
 	for _, m := range ranked {
 		values := []*stats.Estimate{m.Shapley, m.LeaveOneOut}
+		if e := m.LeaveOneOut; e != nil && !r.Metric.IsCost() && e.High-e.Low >= 2 {
+			values[1] = nil // it allows every value, and would only squeeze the others
+		}
 		forest.Rows = append(forest.Rows, chart.Row{Name: m.ID, Note: strings.ReplaceAll(string(m.Verdict), "-", " "), Href: to.trials("off", m.ID), Values: values[2-len(forest.Series):]})
 	}
 	p.Picture = section("What each module adds, in "+unit.Differences, forest.Node(), notes(p.Legend...))
@@ -61,7 +63,7 @@ func interactions(r *report.Attribution, ranked []report.Module, to links) g.Nod
 	for _, pair := range r.Interactions {
 		if a, b := pair.Modules[0], pair.Modules[1]; pair.Effect != nil {
 			effects[[2]string{a, b}], effects[[2]string{b, a}], known = pair.Effect, pair.Effect, append(known, pair)
-			strength[a], strength[b] = max(strength[a], math.Abs(pair.Effect.Value)), max(strength[b], math.Abs(pair.Effect.Value))
+			strength[a], strength[b] = max(strength[a], assured(pair.Effect)), max(strength[b], assured(pair.Effect))
 		}
 	}
 	if len(known) == 0 {
@@ -70,7 +72,7 @@ func interactions(r *report.Attribution, ranked []report.Module, to links) g.Nod
 	legend := []string{"What two modules add together, beyond what each adds without the other. Below zero they overlap. " + starNote}
 	if len(ranked) > most {
 		strongest := slices.SortedStableFunc(slices.Values(ranked), func(a, b report.Module) int { return cmp.Compare(strength[b.ID], strength[a.ID]) })
-		ranked, legend = strongest[:most], append(legend, fmt.Sprintf("These are the %d modules with the strongest interactions, of %d.", most, len(ranked)))
+		ranked, legend = strongest[:most], append(legend, fmt.Sprintf("These are %d of the %d modules: those with the clearest interactions, and then the largest values.", most, len(ranked)))
 	}
 	m := chart.Map{Subject: "Module", Write: report.UnitOf(r.Metric).Gain, Least: least(r), Cell: func(row, column int) chart.Cell {
 		if column > row {
@@ -95,15 +97,18 @@ func interactions(r *report.Attribution, ranked []report.Module, to links) g.Nod
 		m.Rows = m.Rows[1:]
 	}
 	slices.SortStableFunc(known, func(a, b report.Interaction) int {
-		return cmp.Compare(math.Abs(b.Effect.Value), math.Abs(a.Effect.Value))
+		return cmp.Or(cmp.Compare(assured(b.Effect), assured(a.Effect)), cmp.Compare(b.Effect.Low-b.Effect.High, a.Effect.Low-a.Effect.High))
 	})
-	strongest := chart.Forest{Subject: "The strongest", Series: []string{"interaction"}, Write: m.Write}
+	strongest := chart.Forest{Subject: "The clearest", Series: []string{"interaction"}, Write: m.Write}
 	for _, pair := range known[:min(len(known), 3)] {
 		a, b := pair.Modules[0], pair.Modules[1]
 		strongest.Rows = append(strongest.Rows, chart.Row{Name: terminal.Clip(a, 50) + " + " + terminal.Clip(b, 50), Href: to.trials("off", a, "off", b), Values: []*stats.Estimate{pair.Effect}})
 	}
 	return section("Interactions", m.Node(), notes(legend...), strongest.Node())
 }
+
+// assured is the least size that an effect's interval allows.
+func assured(e *stats.Estimate) float64 { return max(e.Low, -e.High, 0) }
 
 // least is the smallest effect that gets a map's full shade.
 func least(r *report.Attribution) float64 {

@@ -1,8 +1,8 @@
 package page
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
@@ -19,7 +19,7 @@ func Comparison(r *report.Comparison, served bool) *Page {
 	forest := chart.Forest{Subject: "Candidate", Series: []string{"difference"}, Write: rates.Gain, Limit: new(-experiment.DefaultMargin), Span: []float64{-0.075, 0.05}}
 	for _, c := range r.Comparisons {
 		to := links{c.ID, served}
-		forest.Rows = append(forest.Rows, chart.Row{Name: c.ID, Note: string(c.Verdict), Href: to.trials("modules", "all"), Values: []*stats.Estimate{c.Difference}})
+		forest.Rows = append(forest.Rows, chart.Row{Name: c.ID, Note: strings.ReplaceAll(string(c.Verdict), "-", " "), Href: to.trials("modules", "all"), Values: []*stats.Estimate{c.Difference}})
 		p.Sections = append(p.Sections, levels(r.Baseline, c), changes("Tasks that "+c.ID+" broke", c.Broken, r.Baseline, to), changes("Tasks that "+c.ID+" fixed", c.Fixed, r.Baseline, to))
 	}
 	p.Picture = section("The difference, in "+rates.Differences, forest.Node(),
@@ -27,7 +27,10 @@ func Comparison(r *report.Comparison, served bool) *Page {
 	if r.Grid != nil {
 		grid := chart.Forest{Subject: "Experiment", Series: []string{"pass rate"}, Write: rates.Level, Span: []float64{1}}
 		for _, c := range r.Grid.Cells {
-			note := c.Harness + " with " + *cmp.Or(c.Model, new("no model named"))
+			note := c.Harness
+			if c.Model != nil {
+				note += " with " + *c.Model
+			}
 			grid.Rows = append(grid.Rows, chart.Row{Name: c.ID, Note: note, Href: links{c.ID, served}.at(""), Values: []*stats.Estimate{c.PassRate}})
 		}
 		p.Sections = slices.Insert(p.Sections, 0, section("Pass rates, on the "+report.Count(r.Grid.Tasks, "task")+" in every experiment", grid.Node()))

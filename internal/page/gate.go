@@ -26,7 +26,7 @@ func gate(r *report.Gate, to links) *Page {
 	p.Sections = []g.Node{
 		listing("Regressions", r.Regressions, func(t report.GateTask) g.Node {
 			return h.Tr(task(t), verdict(string(t.Effect), false, true), words(t.Figures()), h.Td(h.Class("wide"), text(strings.Join(t.Reasons, "; ")),
-				g.Iff(t.TrialID != "", func() g.Node { return h.Div(chart.Link(to.trial(t.TrialID), h.Code(g.Text("assay rca "+t.TrialID)))) })))
+				g.Iff(t.TrialID != "" && r.Diagnose != nil, func() g.Node { return h.Div(chart.Link(to.trial(t.TrialID), h.Code(text(r.Diagnose(t.TrialID))))) })))
 		}, "Task", "Effect", "Figures", "Why it failed"),
 		listing("Predictions", r.Predictions, func(t report.Prediction) g.Node {
 			good, bad := t.Status == report.BorneOut, t.Status == report.Refuted

@@ -24,19 +24,19 @@ type Listed struct {
 // Experiments is the viewer's first page.
 func Experiments(all []Listed, asked url.Values) *Page {
 	p := &Page{Subject: "Experiments", Prose: report.Prose{Answer: "Experiments, the latest first"}}
-	var comparable []string
+	var ids []string
 	for _, e := range all {
 		if !e.Kind.Sequential() {
-			comparable = append(comparable, e.ID)
+			ids = append(ids, e.ID)
 		}
 	}
 	p.Picture = list(form("Filter", field("Text", "q", asked),
 		choice("Kind", "kind", asked, "suite", "ablation", "shapley", "rca", "gate", "tune"),
 		choice("State", "state", asked, "running", "paused", "incomplete", "cancelled", "done")),
 		h.Div(h.Data("live", "/progress"+query(asked)), ExperimentRows(all, asked)))
-	if len(comparable) > 1 {
+	if len(ids) > 1 {
 		pick := func(label string, at int) g.Node {
-			return h.Label(g.Text(label), h.Select(h.Name("id"), g.Map(comparable, func(id string) g.Node { return h.Option(g.If(id == comparable[at], h.Selected()), g.Text(id)) })))
+			return h.Label(g.Text(label), h.Select(h.Name("id"), g.Map(ids, func(id string) g.Node { return h.Option(g.If(id == ids[at], h.Selected()), g.Text(id)) })))
 		}
 		p.Sections = []g.Node{section("Compare two", h.Form(h.Action("/compare"), pick("Baseline", 1), pick("Candidate", 0), h.Button(g.Text("Compare"))))}
 	}

@@ -1,6 +1,8 @@
 package page
 
 import (
+	"encoding/json"
+	"regexp"
 	"strings"
 
 	g "maragu.dev/gomponents"
@@ -21,6 +23,22 @@ func paragraph(s string) g.Node { return h.P(text(s)) }
 
 func notes(all ...string) g.Node {
 	return g.Map(all, func(s string) g.Node { return h.P(h.Class("note"), text(s)) })
+}
+
+var escapes = regexp.MustCompile(`\\\\|(\\u[0-9a-fA-F]{4})+`)
+
+// readable writes out the characters that JSON has as escapes, which is how Python saves Chinese.
+// The JSON may be cut short.
+func readable(s string) string {
+	if !strings.HasPrefix(s, "{") && !strings.HasPrefix(s, "[") {
+		return s
+	}
+	return escapes.ReplaceAllStringFunc(s, func(escape string) (plain string) {
+		if escape == `\\` || json.Unmarshal([]byte(`"`+escape+`"`), &plain) != nil {
+			return escape
+		}
+		return plain
+	})
 }
 
 // block keeps a text's lines. The parser drops the first newline, so one is added.

@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/chart"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/stats"
+	"github.com/assay/assay/internal/terminal"
 )
 
 func rootCause(r *report.RootCause, to links) *Page {
@@ -75,7 +76,7 @@ func chain(d *report.Diagnosis, to links) g.Node {
 		Series:  []string{"passes with the change", "passes in the control"}, Write: tidy(rates.Level),
 	}
 	for i, s := range suspects {
-		name := s.ID + " " + s.Label()
+		name := terminal.Clip(s.ID, 20)
 		if s.Role != "" {
 			name += " · " + string(s.Role)
 		}
@@ -83,7 +84,7 @@ func chain(d *report.Diagnosis, to links) g.Node {
 			name += " · the failing action"
 		}
 		graph.Steps = append(graph.Steps, chart.Step{
-			Name: name, Text: oneLine(s.Excerpt), Href: reruns(d, s, to), Stressed: s.Role == report.Root || s.Role == report.Paired, Rates: []*stats.Estimate{s.FlipRate, s.ControlRate},
+			Name: name + " · " + s.Label(), Text: oneLine(s.Excerpt), Href: reruns(d, s, to), Stressed: s.Role == report.Root || s.Role == report.Paired, Rates: []*stats.Estimate{s.FlipRate, s.ControlRate},
 		})
 		for from, cause := range suspects {
 			if slices.Contains(s.CausedBy, cause.ID) {
@@ -94,7 +95,7 @@ func chain(d *report.Diagnosis, to links) g.Node {
 	return g.Group{graph.Node(), notes("An arrow leads from a cause to its effect. A dashed one was guessed."), more}
 }
 
-func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+func oneLine(s string) string { return readable(strings.Join(strings.Fields(s), " ")) }
 
 func attempts(d *report.Diagnosis, to links) g.Node {
 	suspects, _ := telling(d) // the chain says what is left out
@@ -131,8 +132,8 @@ func runs(d *report.Diagnosis, source string, to links) g.Node {
 	}
 	left, right := column(d.Original), column(d.Flipped)
 	rows := max(len(left), len(right))
-	left = append(append(left, make([]line, rows-len(left))...), line{"Output", d.Original.Output}, line{"Final state", string(d.Original.FinalState)})
-	right = append(append(right, make([]line, rows-len(right))...), line{"Output", d.Flipped.Output}, line{"Final state", string(d.Flipped.FinalState)})
+	left = append(append(left, make([]line, rows-len(left))...), line{"Output", d.Original.Output}, line{"Final state", readable(string(d.Original.FinalState))})
+	right = append(append(right, make([]line, rows-len(right))...), line{"Output", d.Flipped.Output}, line{"Final state", readable(string(d.Flipped.FinalState))})
 	var body g.Group
 	for i, a := range left {
 		if b := right[i]; i < rows || a.body+b.body != "" {

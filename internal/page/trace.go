@@ -96,11 +96,14 @@ func (r *Run) overview(at func(step int) string) *Page {
 func (r *Run) prose() report.Prose {
 	c := r.cost
 	p := report.Prose{Answer: fmt.Sprintf("It made %s and %s", report.Count(c.ModelCalls, "model call"), report.Count(c.ToolCalls, "tool call"))}
+	if c.ModelCalls == 0 { // an adapter's steps do not say
+		p.Answer = "It recorded " + report.Count(c.ToolCalls, "tool call")
+	}
 	if c.Time.Wall.Known() {
 		p.Answer += " in " + c.Time.Wall.Duration()
 	}
 	if p.Answer += "."; len(c.Findings) > 0 {
-		p.Answer += fmt.Sprintf(" Its largest waste is of the kind %s: %s.", c.Findings[0].Kind, c.Findings[0].Words())
+		p.Answer += fmt.Sprintf(" Its largest waste (%s) is %s.", c.Findings[0].Kind, c.Findings[0].Words())
 	}
 	if t := c.Tokens; t.Total().Known() {
 		p.Detail = append(p.Detail, fmt.Sprintf("Tokens: %s in (%s from the cache) and %s out. Money: %s.", t.Input.Count(), t.CacheRead.Count(), t.Output.Count(), c.USD.Dollars()))

@@ -41,7 +41,7 @@ func Trials(l *experiment.Ledger, asked url.Values) (*Page, error) {
 	p.Picture = list(filter.form(l), table(rows, func(e experiment.Entry) g.Node {
 		id := l.TrialID(e.Round, e.Trial)
 		return h.Tr(h.Th(h.Scope("row"), chart.Link(to.trial(id), h.Code(g.Text(id[:8])))), outcome(e.Score.Outcome), words(terminal.Clip(l.Tasks[e.Task].ID, 120)),
-			words(terminal.Clip(candidate{l, e}.variant(), 200)), figures(fmt.Sprint(e.Repeat)), words(terminal.Clip(strings.Join(e.Score.Reasons, "; "), 300)))
+			words(terminal.Clip(candidate{l, e}.variant(), 100)), figures(fmt.Sprint(e.Repeat)), words(terminal.Clip(strings.Join(e.Score.Reasons, "; "), 300)))
 	}, "Trial", "Outcome", "Task", "Variant", ">Repeat", "Reasons"), others)
 	return p, nil
 }
@@ -89,6 +89,9 @@ type Trial struct {
 	Result harness.Result
 	Diff   string
 
+	// Diagnose gives the command that explains a trial.
+	Diagnose func(trialID string) string
+
 	// Run is nil if it left no trace.
 	Run *Run
 }
@@ -115,7 +118,7 @@ func (t Trial) Page(asked url.Values) *Page {
 	p.Sections = slices.Insert(p.Sections, 0, section("The task and the answer",
 		texts([2]string{"Input", task.Input}, [2]string{"Output", t.Result.Output}, [2]string{"Final state", string(t.Result.FinalState)}, [2]string{"Changes", t.Diff}, [2]string{"Judgement", judgement})))
 	if o := t.Score.Outcome; o.Scored() && o != experiment.Pass && l.Kind != experiment.RootCause && !t.Baseline {
-		p.Commands = append(p.Commands, Command{"Find the step that made it fail:", "assay rca " + id})
+		p.Commands = append(p.Commands, Command{"Find the step that made it fail:", t.Diagnose(id)})
 	}
 	return p
 }
@@ -148,5 +151,7 @@ func (t Trial) opposite(id string) g.Node {
 
 // texts shows each that is not empty, under its name.
 func texts(all ...[2]string) g.Node {
-	return g.Map(all, func(t [2]string) g.Node { return g.If(t[1] != "", g.Group{h.Small(g.Text(t[0])), block(t[1])}) })
+	return g.Map(all, func(t [2]string) g.Node {
+		return g.If(t[1] != "", g.Group{h.Small(g.Text(t[0])), block(readable(t[1]))})
+	})
 }

@@ -126,7 +126,7 @@ type TaskChange struct {
 
 // Print writes every answer first, then the grid, then what lies behind each answer.
 func (r *Comparison) Print(w io.Writer) error {
-	var p page
+	var p printer
 	for _, c := range r.Comparisons {
 		c.printAnswer(&p, r.Baseline)
 		p.gap()
@@ -142,7 +142,7 @@ func (r *Comparison) Print(w io.Writer) error {
 	return p.writeTo(w)
 }
 
-func (r *Comparison) printLegend(p *page) {
+func (r *Comparison) printLegend(p *printer) {
 	scope := "for tasks like these, not just for this suite"
 	if r.Scope == experiment.ThisSuite {
 		scope = "for this suite, with run noise only"

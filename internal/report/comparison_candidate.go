@@ -10,7 +10,7 @@ import (
 	"github.com/assay/assay/internal/terminal"
 )
 
-func (c Candidate) printAnswer(p *page, baseline string) {
+func (c Candidate) printAnswer(p *printer, baseline string) {
 	id, baseline := name(c.ID), name(baseline)
 	if c.Difference == nil {
 		p.say("%s cannot be compared with %s: no task has a scored trial in both.", id, baseline)
@@ -75,7 +75,7 @@ var doubts = map[Doubt]string{
 	DoubtMissing:  "The scored trials show a difference, but the others could undo it.",
 }
 
-func (c Candidate) printNeeded(p *page) {
+func (c Candidate) printNeeded(p *printer) {
 	var ways []string
 	if n := c.Needed.Tasks; n != nil && c.Clusters < c.Tasks {
 		ways = append(ways, Count(*n, "more task")+" in new families")
@@ -90,7 +90,7 @@ func (c Candidate) printNeeded(p *page) {
 	}
 }
 
-func (c Candidate) printEvidence(p *page, r *Comparison) {
+func (c Candidate) printEvidence(p *printer, r *Comparison) {
 	if c.Difference == nil {
 		return
 	}
@@ -121,7 +121,7 @@ func (c Candidate) figures() *terminal.Table {
 	return t
 }
 
-func (c Candidate) printTest(p *page, candidates int) {
+func (c Candidate) printTest(p *printer, candidates int) {
 	test := map[Test]string{McNemar: "McNemar test", SignFlip: "sign-flip test", RunNoise: "test against run noise"}[*c.Test]
 	if c.Sampled {
 		test = "Sampled " + test
@@ -141,7 +141,7 @@ func (c Candidate) printTest(p *page, candidates int) {
 	}
 }
 
-func (p *page) taskChanges(heading string, changes []TaskChange) {
+func (p *printer) taskChanges(heading string, changes []TaskChange) {
 	if len(changes) == 0 {
 		return
 	}

@@ -55,7 +55,7 @@ func (c GridCell) column() string {
 	return *c.Model
 }
 
-func (g *Grid) print(p *page) {
+func (g *Grid) print(p *printer) {
 	// One measure of cost fits. The one that most cells have compares the most.
 	var reported [3]int
 	var harnesses, models []string
@@ -142,7 +142,7 @@ func (c GridCell) lines(measure int) []string {
 	return lines
 }
 
-func (e *GridEffects) print(p *page) {
+func (e *GridEffects) print(p *printer) {
 	for _, l := range e.Leaders {
 		if l.Clear {
 			p.say("With %s, the best harness is %s.", name(l.Model), name(l.Harness))

@@ -79,7 +79,7 @@ func between(b Bounds, unit func(float64) string) string {
 
 // level states a rate or an amount. While trials are missing it leads with the
 // bounds, because the trials that an outage spares may be the easy ones.
-func (p *page) level(label string, e *stats.Estimate, b *Bounds, unit func(float64) string) {
+func (p *printer) level(label string, e *stats.Estimate, b *Bounds, unit func(float64) string) {
 	switch {
 	case e == nil:
 		p.say("%s: unknown, because no trial is scored on it.", label)
@@ -91,7 +91,7 @@ func (p *page) level(label string, e *stats.Estimate, b *Bounds, unit func(float
 	}
 }
 
-func (p *page) basis(b Basis, scope experiment.Scope) {
+func (p *printer) basis(b Basis, scope experiment.Scope) {
 	evidence := Count(b.Tasks, "task")
 	if b.Clusters < b.Tasks {
 		evidence += " in " + Count(b.Clusters, "family") + " of equal weight"
@@ -106,7 +106,7 @@ func (p *page) basis(b Basis, scope experiment.Scope) {
 	p.say("Brackets hold 95%% intervals for %s (%s).", subject, evidence)
 }
 
-func (p *page) cost(c Cost) {
+func (p *printer) cost(c Cost) {
 	t := &terminal.Table{Indent: "  ", Right: []int{1, 2, 4}}
 	t.Row("cost", "in all", "a trial", "", "a success")
 	add := func(label string, s *Spend, total, unit func(float64) string) {
@@ -125,7 +125,7 @@ func (p *page) cost(c Cost) {
 // shown is how many rows of a long list are printed.
 const shown = 5
 
-func (p *page) failures(heading string, failures []Failure) {
+func (p *printer) failures(heading string, failures []Failure) {
 	if len(failures) == 0 {
 		return
 	}

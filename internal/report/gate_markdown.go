@@ -82,7 +82,7 @@ func (r *Gate) WriteMarkdown(w io.Writer) error {
 		m.table(s.Title, []string{"task", "effect", "trials"}, rows, more)
 	}
 	if len(r.Warnings) > 0 {
-		var p page
+		var p printer
 		p.warnings(r.Warnings)
 		m.quote(p.text.String())
 	}

@@ -32,10 +32,10 @@ var markup = rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{
 
 func TestUsersTextStaysTextInMarkdown(t *testing.T) {
 	tags := func(t require.TestingT, text string) (names []string, words string) {
-		var source, page bytes.Buffer
+		var source, printer bytes.Buffer
 		require.NoError(t, gateSaying(text).WriteMarkdown(&source))
-		require.NoError(t, goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe())).Convert(source.Bytes(), &page))
-		for d := xml.NewDecoder(&page); page.Len() > 0; {
+		require.NoError(t, goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe())).Convert(source.Bytes(), &printer))
+		for d := xml.NewDecoder(&printer); printer.Len() > 0; {
 			token, err := d.Token()
 			require.NoError(t, err)
 			switch token := token.(type) {

@@ -14,8 +14,8 @@ type Prose struct {
 }
 
 // prose takes the answer from the first paragraph that answer prints.
-func prose(answer, legend func(*page)) Prose {
-	var head, foot page
+func prose(answer, legend func(*printer)) Prose {
+	var head, foot printer
 	answer(&head)
 	legend(&foot)
 	return Prose{head.said[0], head.said[1:], foot.said}
@@ -23,7 +23,7 @@ func prose(answer, legend func(*page)) Prose {
 
 // Prose leads with the pass rate.
 func (r *Suite) Prose() Prose {
-	return prose(func(p *page) {
+	return prose(func(p *printer) {
 		if r.PassRate == nil || r.Bounds.open() {
 			p.level("Pass rate", r.PassRate, &r.Bounds, percent)
 		} else {
@@ -33,13 +33,13 @@ func (r *Suite) Prose() Prose {
 			p.say("%s", r.Threshold.sentence(r))
 		}
 		r.printFlaky(p)
-	}, func(p *page) { p.basis(r.Basis, r.Scope) })
+	}, func(p *printer) { p.basis(r.Basis, r.Scope) })
 }
 
 // Prose leads with the module that adds the most.
 func (r *Attribution) Prose() Prose {
 	ranked := r.Ranked()
-	return prose(func(p *page) {
+	return prose(func(p *printer) {
 		if len(ranked) == 0 || r.Worth(ranked[0].Effects) == nil {
 			p.say("No module's effect is known yet.")
 		} else {
@@ -47,7 +47,7 @@ func (r *Attribution) Prose() Prose {
 			r.printVerdicts(p, ranked)
 		}
 		r.printLevels(p)
-	}, func(p *page) {
+	}, func(p *printer) {
 		r.printLegend(p)
 		p.basis(r.Basis, r.Scope)
 	})
@@ -73,7 +73,7 @@ func (r *Attribution) leader(ranked []Module) string {
 
 // Prose leads with the verdict.
 func (r *Gate) Prose() Prose {
-	return prose(func(p *page) {
+	return prose(func(p *printer) {
 		first := *r
 		first.Reasons = r.Reasons[:min(len(r.Reasons), 1)]
 		p.say("%s", first.headline())
@@ -83,7 +83,7 @@ func (r *Gate) Prose() Prose {
 
 // Prose leads with the verdict on a case of the search s, whose failure was in the experiment source.
 func (d *Diagnosis) Prose(s Status, source string) Prose {
-	return prose(func(p *page) { d.printAnswer(p, s, source) }, func(p *page) {
+	return prose(func(p *printer) { d.printAnswer(p, s, source) }, func(p *printer) {
 		p.say("%s", controlLegend)
 		for _, s := range d.Suspects {
 			p.said = append(p.said, s.notes()...)
@@ -93,7 +93,7 @@ func (d *Diagnosis) Prose(s Status, source string) Prose {
 }
 
 // Prose leads with how many failures have a cause.
-func (r *RootCauses) Prose() Prose { return prose(r.printAnswer, func(*page) {}) }
+func (r *RootCauses) Prose() Prose { return prose(r.printAnswer, func(*printer) {}) }
 
 // Prose leads with how many cells gain.
 func (r *Tune) Prose() Prose { return prose(r.printAnswer, r.printLegend) }
@@ -101,9 +101,9 @@ func (r *Tune) Prose() Prose { return prose(r.printAnswer, r.printLegend) }
 // Prose leads with each candidate's verdict.
 func (r *Comparison) Prose() Prose {
 	var verdicts []string
-	all := prose(func(p *page) {
+	all := prose(func(p *printer) {
 		for _, c := range r.Comparisons {
-			var own page
+			var own printer
 			c.printAnswer(&own, r.Baseline)
 			if verdicts = append(verdicts, own.said[0]); len(r.Comparisons) > 1 {
 				own.said[0] = name(c.ID) + ": "

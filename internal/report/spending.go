@@ -97,7 +97,7 @@ type Statement struct {
 
 // Print writes the status, the spending and the cap.
 func (s Statement) Print(w io.Writer) error {
-	var p page
+	var p printer
 	p.status(s.Status)
 	if text := s.Spent.String(); text != "" {
 		if s.Spent.Judge.some() {

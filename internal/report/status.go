@@ -61,13 +61,13 @@ func (s Status) Header() Status { return s }
 
 // Print writes the experiment's state and its counts of trials.
 func (s Status) Print(w io.Writer) error {
-	var p page
+	var p printer
 	p.status(s)
 	p.warnings(s.Warnings)
 	return p.writeTo(w)
 }
 
-func (p *page) status(s Status) {
+func (p *printer) status(s Status) {
 	p.say("Experiment %s (%s of %s): %s", s.ID, s.Kind, name(s.Harness), s.State)
 	if s.Pinned != "" {
 		p.say("Under checkpoint %s", s.Pinned)

@@ -74,7 +74,7 @@ const barWidth = 20
 
 // Print writes the pass rate, then what lies behind it.
 func (r *Suite) Print(w io.Writer) error {
-	var p page
+	var p printer
 	p.level("Pass rate", r.PassRate, &r.Bounds, percent)
 	if r.Threshold != nil {
 		p.say("%s", r.Threshold.sentence(r))
@@ -128,7 +128,7 @@ func (r *Suite) rates() *terminal.Table {
 	return t
 }
 
-func (r *Suite) printSteadiness(p *page) {
+func (r *Suite) printSteadiness(p *printer) {
 	ks := slices.DeleteFunc(slices.Sorted(maps.Keys(r.PassHatK)), func(k int) bool { return r.PassHatK[k] == nil })
 	if len(ks) < 2 {
 		return
@@ -146,7 +146,7 @@ func (r *Suite) printSteadiness(p *page) {
 	p.table(t)
 }
 
-func (r *Suite) printFlaky(p *page) {
+func (r *Suite) printFlaky(p *printer) {
 	switch n := len(r.Flaky); {
 	case n > 2*shown:
 		p.say("Flaky, passing only sometimes: %s, led by %s (--json lists all).", Count(n, "task"), list(r.Flaky[:2*shown]))
@@ -155,7 +155,7 @@ func (r *Suite) printFlaky(p *page) {
 	}
 }
 
-func (r *Suite) printWeakest(p *page) {
+func (r *Suite) printWeakest(p *printer) {
 	var weak []*Task
 	for i, task := range r.Tasks {
 		if task.PassRate != nil && task.PassRate.Value < 1 {

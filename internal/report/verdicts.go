@@ -9,7 +9,7 @@ import (
 )
 
 // printVerdicts says in words what to do about each module.
-func (r *Attribution) printVerdicts(p *page, ranked []Module) {
+func (r *Attribution) printVerdicts(p *printer, ranked []Module) {
 	with := func(v Verdict) (ids []string) {
 		for _, m := range ranked {
 			if m.Verdict == v && len(m.MayCover) == 0 {
@@ -37,7 +37,7 @@ func (r *Attribution) printVerdicts(p *page, ranked []Module) {
 		p.say("Removable: %s. Removing %s costs less than %s.", list(removable), agree(removable, "it", "them all"), margin)
 	}
 	if ids := with(Undecided); len(ids) > 0 {
-		p.say("Not enough evidence: %s. No clear effect is not proof of none.", list(ids))
+		p.say("Not enough evidence: %s. No clear effect is not proof of none.", List(ids))
 	}
 	for _, m := range ranked {
 		if len(m.MayCover) > 0 {
@@ -56,7 +56,7 @@ func (r *Attribution) printVerdicts(p *page, ranked []Module) {
 	}
 }
 
-func printCover(p *page, ranked []Module) {
+func printCover(p *printer, ranked []Module) {
 	covers := map[string][]string{}
 	for _, m := range ranked {
 		covers[m.ID] = m.CoveredBy

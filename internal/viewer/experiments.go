@@ -8,6 +8,7 @@ import (
 	"github.com/assay/assay/internal/control"
 	"github.com/assay/assay/internal/experiment"
 	"github.com/assay/assay/internal/page"
+	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -62,8 +63,19 @@ func (v *Viewer) analysis(e *store.Experiment) (*control.Analysis, error) {
 	if err != nil {
 		return nil, err
 	}
-	return v.analyses.get(e.ID()+" "+stamp, func() (*control.Analysis, error) { return control.Analyse(e, experiment.View{}) })
+	return v.analyses.get(e.ID()+" "+stamp, func() (*control.Analysis, error) {
+		a, err := control.Analyse(e, experiment.View{})
+		if err != nil {
+			return nil, err
+		}
+		if gate, ok := a.Report.(*report.Gate); ok {
+			gate.Diagnose = v.diagnose
+		}
+		return a, nil
+	})
 }
+
+func (v *Viewer) diagnose(trial string) string { return v.Command("rca", trial) }
 
 func (v *Viewer) analysed(r *http.Request) (*store.Experiment, *control.Analysis, error) {
 	e, err := v.open(r)

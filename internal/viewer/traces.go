@@ -50,7 +50,7 @@ func (v *Viewer) trial(r *http.Request) (*page.Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	shown := page.Trial{Ledger: l, Entry: entry, Result: answer.Result, Diff: cmp.Or(answer.Changes, &store.Changes{}).Diff}
+	shown := page.Trial{Ledger: l, Entry: entry, Diagnose: v.diagnose, Result: answer.Result, Diff: cmp.Or(answer.Changes, &store.Changes{}).Diff}
 	read := func() (*page.Run, error) { return v.run(trials.Of(e, l, entry).Trace(kept)) }
 	if answered {
 		shown.Run, err = v.runs.get(e.Incarnation+id, read)
@@ -101,7 +101,7 @@ func (v *Viewer) trace(r *http.Request) (*page.Page, error) {
 		return nil, err
 	}
 	p := run.Served("/traces/"+stored.ID, r.URL.Query())
-	p.Commands = []page.Command{{Purpose: "Print a step whole:", Line: "assay trace show " + stored.ID + " --step 1"}}
+	p.Commands = []page.Command{{Purpose: "Print a step whole:", Line: v.Command("trace", "show", stored.ID, "--step", "1")}}
 	return p, nil
 }
 

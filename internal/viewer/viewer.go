@@ -33,6 +33,9 @@ type Viewer struct {
 	// Reproduce gives the commands for an experiment's page.
 	Reproduce func(*store.Experiment, *experiment.Ledger) []page.Command
 
+	// Command writes out a command of assay's on this store.
+	Command func(words ...string) string
+
 	analyses recent[*control.Analysis]
 	runs     recent[*page.Run]
 }

@@ -8,7 +8,7 @@ import (
 
 // Print writes the verdict, its checks, and then the tasks behind them.
 func (r *Gate) Print(w io.Writer) error {
-	var p page
+	var p printer
 	p.say("%s", r.headline())
 	checks := &terminal.Table{Indent: "  "}
 	for _, c := range r.Summary() {
@@ -52,11 +52,11 @@ func (r *Gate) Print(w io.Writer) error {
 	return p.writeTo(w)
 }
 
-func (r *Gate) printLegend(p *page) {
+func (r *Gate) printLegend(p *printer) {
 	p.say("Figures go from the baseline, %s, to the candidate. Brackets hold intervals for this suite, run again, that allow for stopping early.", r.against())
 }
 
-func (p *page) rows(t *terminal.Table, more string) {
+func (p *printer) rows(t *terminal.Table, more string) {
 	if p.text.WriteString(t.String()); more != "" {
 		p.item("  ", "%s", more)
 	}

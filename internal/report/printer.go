@@ -8,9 +8,9 @@ import (
 	"github.com/assay/assay/internal/terminal"
 )
 
-// A page collects a printed report. All text enters it through the terminal
+// A printer collects a printed report. All text enters it through the terminal
 // package, so no caller has to remember to escape or wrap.
-type page struct {
+type printer struct {
 	text strings.Builder
 
 	// said has the paragraphs again, unwrapped and without their leads.
@@ -18,28 +18,28 @@ type page struct {
 }
 
 // say adds a paragraph.
-func (p *page) say(format string, args ...any) { p.item("", format, args...) }
+func (p *printer) say(format string, args ...any) { p.item("", format, args...) }
 
 // item adds a paragraph that hangs from lead.
-func (p *page) item(lead, format string, args ...any) {
+func (p *printer) item(lead, format string, args ...any) {
 	p.said = append(p.said, fmt.Sprintf(format, args...))
 	p.text.WriteString(terminal.Paragraph(lead, p.said[len(p.said)-1]))
 }
 
 // gap ends a section.
-func (p *page) gap() {
+func (p *printer) gap() {
 	if s := p.text.String(); s != "" && !strings.HasSuffix(s, "\n\n") {
 		p.text.WriteByte('\n')
 	}
 }
 
-func (p *page) table(t *terminal.Table) {
+func (p *printer) table(t *terminal.Table) {
 	p.gap()
 	p.text.WriteString(t.String())
 	p.gap()
 }
 
-func (p *page) warnings(warnings []string) {
+func (p *printer) warnings(warnings []string) {
 	for _, w := range warnings {
 		p.gap()
 		p.item("Warning: ", "%s", w)
@@ -47,7 +47,7 @@ func (p *page) warnings(warnings []string) {
 }
 
 // end adds what follows the figures of a suite or an attribution, and writes the report.
-func (p *page) end(w io.Writer, cost Cost, status Status) error {
+func (p *printer) end(w io.Writer, cost Cost, status Status) error {
 	p.cost(cost)
 	p.gap()
 	p.status(status)
@@ -55,7 +55,7 @@ func (p *page) end(w io.Writer, cost Cost, status Status) error {
 	return p.writeTo(w)
 }
 
-func (p *page) writeTo(w io.Writer) error {
+func (p *printer) writeTo(w io.Writer) error {
 	_, err := io.WriteString(w, strings.TrimRight(p.text.String(), "\n")+"\n")
 	return err
 }

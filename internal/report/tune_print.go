@@ -64,7 +64,7 @@ func (c TuneCell) Chosen() string {
 	return Choices(c.Finalist.Choices)
 }
 
-func (r *Tune) printAnswer(p *page) {
+func (r *Tune) printAnswer(p *printer) {
 	improved := 0
 	for _, c := range r.Cells {
 		if c.Improved {
@@ -83,7 +83,7 @@ func (r *Tune) printAnswer(p *page) {
 
 // Print writes each cell's choice, and then the map of what matters where.
 func (r *Tune) Print(w io.Writer) error {
-	var p page
+	var p printer
 	r.printAnswer(&p)
 	for _, c := range r.Cells {
 		p.gap()
@@ -104,7 +104,7 @@ func (r *Tune) Print(w io.Writer) error {
 	return p.writeTo(w)
 }
 
-func (r *Tune) printLegend(p *page) {
+func (r *Tune) printLegend(p *printer) {
 	for _, m := range r.Models {
 		if m.Route != nil {
 			p.say("%s", routeSentence(m))
@@ -130,7 +130,7 @@ func (f *Finalist) Table() string {
 }
 
 // printSensitivity draws a map of choices by cell for each part of the outcome that some choice clearly moves.
-func (r *Tune) printSensitivity(p *page) {
+func (r *Tune) printSensitivity(p *printer) {
 	const columns = 4
 	certain := func(e *stats.Estimate) bool { return e != nil && (e.Low > 0 || e.High < 0) }
 	cells := slices.DeleteFunc(slices.Clone(r.Cells), func(c TuneCell) bool { return len(c.Sensitivity) == 0 })

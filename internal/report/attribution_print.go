@@ -27,7 +27,7 @@ var Tiers = []harness.Tier{harness.TierSmoke, harness.TierCore, harness.TierHard
 
 // Print writes what to do about each module, then the figures that show it.
 func (r *Attribution) Print(w io.Writer) error {
-	var p page
+	var p printer
 	ranked := r.Ranked()
 	known := slices.ContainsFunc(ranked, func(m Module) bool { return m.Shapley != nil || m.LeaveOneOut != nil })
 	if known {
@@ -48,7 +48,7 @@ func (r *Attribution) Print(w io.Writer) error {
 	return p.end(w, r.Cost, r.Status)
 }
 
-func (r *Attribution) printLevels(p *page) {
+func (r *Attribution) printLevels(p *printer) {
 	u := units[r.Metric]
 	p.level(u.Title+" with every module on", r.Full, r.Bounds, u.Level)
 	p.level(u.Title+" with "+r.nothing(), r.Empty, r.EmptyBounds, u.Level)
@@ -124,7 +124,7 @@ func (r *Attribution) effects(ranked []Module) *terminal.Table {
 	return t
 }
 
-func (r *Attribution) printLegend(p *page) {
+func (r *Attribution) printLegend(p *printer) {
 	legend := "Figures are " + units[r.Metric].Differences + ". Leave-one-out is what you lose by removing that module alone."
 	if r.Metric.IsCost() {
 		legend = "Figures are " + units[r.Metric].Differences + ". Leave-one-out is what you save by removing that module alone."
@@ -147,7 +147,7 @@ func (r *Attribution) printLegend(p *page) {
 	}
 }
 
-func (r *Attribution) printBounds(p *page, ranked []Module) {
+func (r *Attribution) printBounds(p *printer, ranked []Module) {
 	if r.Trials.Unscored+r.Trials.Pending == 0 || r.Metric.IsCost() {
 		return
 	}
@@ -187,7 +187,7 @@ func (r *Attribution) worthShowing(e *stats.Estimate) bool {
 	return points(e.Value) != points(0) && (e.Low > -1 || e.High < 1)
 }
 
-func (r *Attribution) printInteractions(p *page) {
+func (r *Attribution) printInteractions(p *printer) {
 	gain := units[r.Metric].Gain
 	pairs := slices.DeleteFunc(slices.Clone(r.Interactions), func(pair Interaction) bool { return !r.worthShowing(pair.Effect) })
 	if len(pairs) == 0 {
@@ -212,7 +212,7 @@ func (r *Attribution) printInteractions(p *page) {
 }
 
 // printShares has a column for each tier, and then for each of the commonest tags.
-func (r *Attribution) printShares(p *page, ranked []Module) {
+func (r *Attribution) printShares(p *printer, ranked []Module) {
 	const most = 3 // columns
 	var names []string
 	var shares []Share

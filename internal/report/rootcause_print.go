@@ -14,7 +14,7 @@ import (
 
 // Print writes the verdict, then the chain and the two runs that show it.
 func (r *RootCause) Print(w io.Writer) error {
-	var p page
+	var p printer
 	r.printAnswer(&p, r.Status, r.Experiment)
 	if r.Refusal == "" {
 		r.printChain(&p)
@@ -29,7 +29,7 @@ func (r *RootCause) Print(w io.Writer) error {
 	return p.writeTo(w)
 }
 
-func (d *Diagnosis) printAnswer(p *page, s Status, source string) {
+func (d *Diagnosis) printAnswer(p *printer, s Status, source string) {
 	p.say("%s", d.verdict(s, source))
 	if d.Unlucky != nil && d.Refusal == "" {
 		p.say("%s was an unlucky draw, and is not a cause: rerun from there with no change, the trial tends to pass.", d.describe(*d.Unlucky))
@@ -104,7 +104,7 @@ func (c Change) Origin() string {
 	return string(c.Kind) + map[experiment.Source]string{experiment.FromFile: " (file)", experiment.FromPassing: " (passing)", experiment.FromModel: " (model's)"}[c.Source]
 }
 
-func (d *Diagnosis) printChain(p *page) {
+func (d *Diagnosis) printChain(p *printer) {
 	const mostRows = 30
 	t := &terminal.Table{Indent: "  ", Right: []int{3, 4, 5}}
 	t.Row("step", "", "change", "passed", "control", "", "gain", "role")
@@ -193,7 +193,7 @@ func (s Suspect) notes() (notes []string) {
 	return notes
 }
 
-func (d *Diagnosis) printRuns(p *page) {
+func (d *Diagnosis) printRuns(p *printer) {
 	const mostRows, width = 14, 47
 	if d.Original == nil || d.Flipped == nil {
 		return
@@ -219,7 +219,7 @@ func (d *Diagnosis) printRuns(p *page) {
 	p.table(t)
 }
 
-func (r *RootCauses) printAnswer(p *page) {
+func (r *RootCauses) printAnswer(p *printer) {
 	confirmed := 0
 	for _, c := range r.Causes {
 		confirmed += len(c.Trials)
@@ -240,7 +240,7 @@ func (r *RootCauses) printAnswer(p *page) {
 
 // Print writes the causes by module, and a line for each case.
 func (r *RootCauses) Print(w io.Writer) error {
-	var p page
+	var p printer
 	r.printAnswer(&p)
 	t := &terminal.Table{Indent: "  ", Right: []int{2}}
 	t.Row("trial", "task", "reruns", "verdict", "step")
