@@ -130,6 +130,10 @@ func filesLeadWithTheAnswer(g *gallery) {
 			assert.Contains(g, d.ids, strings.TrimPrefix(link, "#"), name)
 		}
 	}
+	g.run(0, "report", "two", "--metric", "tokens", "--html", "again.html")
+	assert.Regexp(g, `costs? the most`, parse(g, "tokens", g.read("again.html")).answer)
+	g.run(1, "report", "suite", "--min-pass-rate", "0.99", "--html", "again.html")
+	assert.Contains(g, parse(g, "threshold", g.read("again.html")).commands, "assay report suite --min-pass-rate 0.99")
 	g.run(0, "report", "two", "--html", "again.html")
 	assert.Equal(g, g.read("two.html"), g.read("again.html"))
 }
@@ -240,6 +244,15 @@ func viewerRefuses(g *gallery) {
 	g.run(2, "view", "--port", home[strings.LastIndex(home, ":")+1:]).says("--port", "in use")
 	g.run(2, "run", "--html", "tasks.json/page.html", "--id", "never").says("tasks.json")
 	g.run(2, "status", "never")
+}
+
+func TestPageOfADemoNamesItsDataFolder(t *testing.T) {
+	p := emptyProject(t)
+	p.run(0, "demo", "gate", "--html", "page.html")
+	d := parse(t, "page", p.read("page.html"))
+	assert.Regexp(t, "^Blocked", d.answer)
+	assert.Contains(t, d.text, "FILE stands for")
+	assert.Regexp(t, ` -f \.assay/demo-gate-careless\.yaml --data \.assay$`, d.commands[len(d.commands)-1])
 }
 
 // An experiment has a page at every stage, even with no trial scored.

@@ -76,15 +76,18 @@ func (d demoGates) Print(w io.Writer) error {
 }
 
 func (a *app) gateDemoCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "gate",
 		Short: "Gate two changes to the on-call assistant",
 		Long: `Hold two changes against the scripted assistant as it is. Correcting its runbook
-passes. A change that raises the average, but stops escalating corrupt data, is blocked.`,
+passes. A change that raises the average, but stops escalating corrupt data, is blocked.
+--html writes the page of the second.`,
 		Example: "  assay demo gate\n  assay report demo-gate-careless --markdown gate.md",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.gateDemo(cmd) },
 	}
+	a.addHTML(cmd)
+	return cmd
 }
 
 func (a *app) gateDemo(cmd *cobra.Command) error {
@@ -103,7 +106,10 @@ func (a *app) gateDemo(cmd *cobra.Command) error {
 	}
 	quiet, all := *a, demoGates{FormatVersion: report.FormatVersion}
 	quiet.stdout = io.Discard
-	for _, demo := range gateDemos {
+	for i, demo := range gateDemos {
+		if quiet.ci.html = ""; i == len(gateDemos)-1 {
+			quiet.ci.html = a.ci.html
+		}
 		flags.id, flags.manifest = demo.id, file(demo.id+"-manifest.yaml")
 		if err := errors.Join(writeDemo(file(demo.id+".yaml"), demo.config), writeDemo(flags.manifest, demo.manifest)); err != nil {
 			return err

@@ -88,6 +88,9 @@ func (a *app) reproduce(e *store.Experiment, l *experiment.Ledger) []page.Comman
 	if v := l.Settings.View; !l.Kind.Sequential() {
 		view = slices.Concat(flagged("scope", v.Scope), flagged("metric", v.Metric), flagged("margin", v.Margin))
 	}
+	if l.Kind == experiment.Suite {
+		view = append(view, flagged("min-pass-rate", a.ci.minPassRate)...)
+	}
 	all := []page.Command{
 		{Purpose: "Print this report from the stored trials, at no cost:", Line: a.commandLine(append([]string{"report", l.ID}, view...)...)},
 		{Purpose: "Get every trial, as JSON Lines:", Line: a.commandLine("export", l.ID)},
@@ -107,14 +110,23 @@ func (a *app) reproduce(e *store.Experiment, l *experiment.Ledger) []page.Comman
 	if afresh.files = nil; local(e.Config) != defaultFile {
 		afresh.files = []string{local(e.Config)}
 	}
+	if data, _ := filepath.Abs(place.Data); a.data == "" && data != filepath.Join(here, filepath.Dir(local(e.Config)), control.DataFolder) {
+		afresh.data, _ = filepath.Rel(here, data)
+	}
 	words := slices.Concat(startWords(l, local), []string{"--seed", fmt.Sprint(l.Settings.Seed)}, flagged("budget", l.Settings.Goal.Budget), flagged("precision", l.Settings.Goal.Precision), view)
+	if slices.Contains(words, unnamed) {
+		identity += " " + unnamed + " stands for the file that it was given, whose name is not kept."
+	}
 	return append(all, page.Command{Purpose: identity + " Run it afresh, with the same seeds:", Line: afresh.commandLine(words...)})
 }
 
-// startWords are a kind's command and its own flags. The store has only digests of some files, so FILE stands for their names.
+// unnamed stands for a file of which the store has only a digest.
+const unnamed = "FILE"
+
+// startWords are a kind's command and its own flags.
 func startWords(l *experiment.Ledger, local func(string) string) []string {
 	s := l.Settings
-	file := func(digest string) string { return map[bool]string{true: "FILE"}[digest != ""] }
+	file := func(digest string) string { return map[bool]string{true: unnamed}[digest != ""] }
 	switch {
 	case l.Admission != nil:
 		return []string{"checkpoint", "admit", l.Admission.Checkpoint}

@@ -3,6 +3,7 @@ package page
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -97,7 +98,7 @@ func interactions(r *report.Attribution, ranked []report.Module, to links) g.Nod
 		m.Rows = m.Rows[1:]
 	}
 	slices.SortStableFunc(known, func(a, b report.Interaction) int {
-		return cmp.Or(cmp.Compare(assured(b.Effect), assured(a.Effect)), cmp.Compare(b.Effect.Low-b.Effect.High, a.Effect.Low-a.Effect.High))
+		return cmp.Or(cmp.Compare(assured(b.Effect), assured(a.Effect)), cmp.Compare(signal(b.Effect), signal(a.Effect)))
 	})
 	strongest := chart.Forest{Subject: "The clearest", Series: []string{"interaction"}, Write: m.Write}
 	for _, pair := range known[:min(len(known), 3)] {
@@ -109,6 +110,9 @@ func interactions(r *report.Attribution, ranked []report.Module, to links) g.Nod
 
 // assured is the least size that an effect's interval allows.
 func assured(e *stats.Estimate) float64 { return max(e.Low, -e.High, 0) }
+
+// signal is an effect's size against its interval's width.
+func signal(e *stats.Estimate) float64 { return math.Abs(e.Value) / max(e.High-e.Low, 1e-12) }
 
 // least is the smallest effect that gets a map's full shade.
 func least(r *report.Attribution) float64 {

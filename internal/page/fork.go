@@ -81,7 +81,7 @@ func paths(both [2]*trace.Trace, r *diff.Report, at func(side, step int) string)
 		for i, d := range r.Detours {
 			if steps := [2][]diff.Step{d.A.Steps, d.B.Steps}[side]; len(steps) > 0 {
 				from, to := steps[0].Step, steps[len(steps)-1].Step
-				lane.Stretches = append(lane.Stretches, chart.Stretch{From: float64(from - 1), To: float64(to), Title: fmt.Sprintf("detour %d: steps %d to %d", i+1, from, to), Href: at(side, from)})
+				lane.Stretches = append(lane.Stretches, chart.Stretch{From: float64(from - 1), To: float64(to), Title: fmt.Sprintf("detour %d, from step %d", i+1, from), Href: at(side, from)})
 			}
 		}
 		if f := r.Fork; f != nil && len(lanes[2].Stretches) == 0 {

@@ -86,7 +86,7 @@ func (p *Page) warnings() g.Node {
 		return nil
 	}
 	shown, more := first(p.Warnings, 50, "warning")
-	return h.Section(h.Class("warnings"), h.H2(g.Text("Warnings")), h.Ul(g.Map(shown, func(w string) g.Node { return h.Li(text(w)) })), more)
+	return h.Section(h.Class("warnings"), h.H2(g.Text("Warnings")), h.Ul(g.Map(shown, func(w string) g.Node { return h.Li(spans(w)) })), more)
 }
 
 func (p *Page) commands() g.Node {

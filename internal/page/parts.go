@@ -19,10 +19,22 @@ var rates = report.UnitOf(experiment.Passing)
 // text holds any sentence of Assay's whole, and cuts an agent's flood short.
 func text(s string) g.Node { return g.Text(terminal.Clip(s, 1200)) }
 
-func paragraph(s string) g.Node { return h.P(text(s)) }
+// spans is [text] in which each command of Assay's, between backticks, is set as code.
+func spans(s string) (all g.Group) {
+	for {
+		before, rest, _ := strings.Cut(s, "`assay ")
+		command, after, closed := strings.Cut(rest, "`")
+		if !closed {
+			return append(all, text(s))
+		}
+		all, s = append(all, text(before), h.Code(text("assay "+command))), after
+	}
+}
+
+func paragraph(s string) g.Node { return h.P(spans(s)) }
 
 func notes(all ...string) g.Node {
-	return g.Map(all, func(s string) g.Node { return h.P(h.Class("note"), text(s)) })
+	return g.Map(all, func(s string) g.Node { return h.P(h.Class("note"), spans(s)) })
 }
 
 var escapes = regexp.MustCompile(`\\\\|(\\u[0-9a-fA-F]{4})+`)

@@ -19,7 +19,8 @@ func rootCause(r *report.RootCause, to links) *Page {
 	p := &Page{Prose: r.Prose(r.Status, r.Experiment)}
 	if d := &r.Diagnosis; d.Refusal == "" {
 		p.Picture = section("The chain of causes", chain(d, to))
-		p.Sections = []g.Node{section("Each change against its control", attempts(d, to), notes(p.Legend...)), g.Iff(d.Flipped != nil, func() g.Node {
+		p.Sections = []g.Node{section("Each change against its control", attempts(d, to), notes(p.Legend...),
+			g.If(to.served, notes("A step leads to all its reruns, of which only the fresh ones count in a confirmation. A control is listed as a resample."))), g.Iff(d.Flipped != nil, func() g.Node {
 			return section("The two runs", runs(d, r.Experiment, to))
 		})}
 	}
@@ -115,37 +116,4 @@ func attempts(d *report.Diagnosis, to links) g.Node {
 		}
 		return rows
 	}, "Step", "Change", ">Passed", ">Control", ">Gain", "Role")
-}
-
-// runs sets the failed trial beside a rerun that passed, from the first change on.
-func runs(d *report.Diagnosis, source string, to links) g.Node {
-	const most = 40
-	type line struct{ head, body string }
-	column := func(r *report.Run) (lines []line) {
-		for _, n := range r.Nodes {
-			lines = append(lines, line{n.ID + " " + n.Label(), oneLine(n.Excerpt)})
-		}
-		if len(lines) > most {
-			lines = slices.Concat(lines[:most/2], []line{{report.Count(len(lines)-most, "more step"), ""}}, lines[len(lines)-most/2:])
-		}
-		return lines
-	}
-	left, right := column(d.Original), column(d.Flipped)
-	rows := max(len(left), len(right))
-	left = append(append(left, make([]line, rows-len(left))...), line{"Output", d.Original.Output}, line{"Final state", readable(string(d.Original.FinalState))})
-	right = append(append(right, make([]line, rows-len(right))...), line{"Output", d.Flipped.Output}, line{"Final state", readable(string(d.Flipped.FinalState))})
-	var body g.Group
-	for i, a := range left {
-		if b := right[i]; i < rows || a.body+b.body != "" {
-			body = append(body, h.Tr(h.Td(h.B(chart.Name(a.head)), h.Br(), text(a.body)), h.Td(g.If(a.body != b.body, h.Class("differs")), h.B(chart.Name(b.head)), h.Br(), text(b.body))))
-		}
-	}
-	return g.Group{
-		sides(chart.Link(links{source, to.served}.trial(d.TrialID), g.Text("✕ The original, which failed")), chart.Link(to.trial(d.Flipped.TrialID), g.Text("✓ A rerun, which passed")), body),
-		notes("A bar marks where they differ."),
-	}
-}
-
-func sides(left, right, body g.Node) g.Node {
-	return h.Table(h.Class("sides"), h.THead(h.Tr(h.Th(h.Scope("col"), left), h.Th(h.Scope("col"), right))), h.TBody(body))
 }

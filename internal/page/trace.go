@@ -99,8 +99,11 @@ func (r *Run) prose() report.Prose {
 	if c.ModelCalls == 0 { // an adapter's steps do not say
 		p.Answer = "It recorded " + report.Count(c.ToolCalls, "tool call")
 	}
-	if c.Time.Wall.Known() {
-		p.Answer += " in " + c.Time.Wall.Duration()
+	if work := c.Time.Wall; work.Known() {
+		work.Sum -= c.Time.Idle.Sum
+		if p.Answer += " in " + work.Duration(); c.Time.Idle.Sum > 0 {
+			p.Detail = append(p.Detail, "That leaves out "+c.Time.Idle.Duration()+" of waiting for the user.")
+		}
 	}
 	if p.Answer += "."; len(c.Findings) > 0 {
 		p.Answer += fmt.Sprintf(" Its largest waste (%s) is %s.", c.Findings[0].Kind, c.Findings[0].Words())
@@ -109,10 +112,10 @@ func (r *Run) prose() report.Prose {
 		p.Detail = append(p.Detail, fmt.Sprintf("Tokens: %s in (%s from the cache) and %s out. Money: %s.", t.Input.Count(), t.CacheRead.Count(), t.Output.Count(), c.USD.Dollars()))
 	}
 	if c.Reported != nil {
-		p.Detail = append(p.Detail, "Totals that the agent reported: "+c.Reported.String()+".")
+		p.Detail = append(p.Detail, "Totals for the whole run: "+c.Reported.String()+".")
 	}
 	if c.Time.Model.Sum+c.Time.Tool.Sum > 0 {
-		p.Detail = append(p.Detail, fmt.Sprintf("Time: %s in the model, and %s in tools.", c.Time.Model.Duration(), c.Time.Tool.Duration()))
+		p.Detail = append(p.Detail, fmt.Sprintf("Time: %s in the model, and %s in tools. Calls that overlap count once here, and each in full under Tools.", c.Time.Model.Duration(), c.Time.Tool.Duration()))
 	}
 	return p
 }

@@ -29,13 +29,43 @@ func count(x float64) string {
 	return report.Number(int(x))
 }
 
+// clock gives the second at which each step starts, and at which the last ends. It leaves
+// out long pauses, or a session that was resumed days later would be two thin lines.
+func (r *Run) clock() (starts []float64, end float64, shortened bool) {
+	const longestPause = 5 * 60
+	began, ended := ledger.Span(r.Trace)
+	starts, order := make([]float64, len(r.steps)), make([]int, len(r.steps))
+	if !ended.After(began) {
+		return starts, 0, false
+	}
+	var now float64 // a step with no time of its own follows the last that has one
+	for i := range r.steps {
+		if e := &r.Events[i]; !e.Start.IsZero() || !e.End.IsZero() {
+			now = cmp.Or(e.Start, e.End).Sub(began).Seconds()
+		}
+		starts[i], order[i] = now, i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(starts[a], starts[b]) })
+	var cut float64
+	for _, i := range order {
+		if pause := starts[i] - cut - end; pause > longestPause {
+			cut += pause
+		}
+		starts[i] -= cut
+		end = max(end, starts[i]+r.steps[i].Time.Sum/1000)
+	}
+	return starts, end, cut > 0
+}
+
 // lanes goes by the clock if the log has one, and otherwise by steps.
 func (r *Run) lanes(at func(step int) string) g.Node {
-	began, ended := ledger.Span(r.Trace)
-	span, timed := ended.Sub(began).Seconds(), ended.After(began)
-	unit, title := 1.0, "Seconds from the start"
+	starts, span, shortened := r.clock()
+	timed, unit, title := span > 0, 1.0, "Seconds from the start"
 	if span > 600 {
 		unit, title = 60, "Minutes from the start"
+	}
+	if shortened {
+		title += ", without pauses of over five minutes"
 	}
 	axis := chart.NewAxis(title, func(x float64) string { return fmt.Sprintf("%.6g", x) }, 0, span/unit)
 	if !timed {
@@ -46,11 +76,8 @@ func (r *Run) lanes(at func(step int) string) g.Node {
 		{Name: "errors", Series: 2, Moments: true}, {Name: "findings", Series: 2, Moments: true},
 	}
 	const prompts, model, harness, tools, errors, found = 0, 1, 2, 3, 4, 5
-	var now float64 // a step with no time of its own follows the last that has one
 	for i, s := range r.steps {
-		if e := &r.Events[i]; !e.Start.IsZero() || !e.End.IsZero() {
-			now = cmp.Or(e.Start, e.End).Sub(began).Seconds() / unit
-		}
+		now := starts[i] / unit
 		stretch := chart.Stretch{From: now, To: now + s.Time.Sum/1000/unit, Title: fmt.Sprintf("step %d: %s", s.Step, cmp.Or(s.Tool, s.Role, string(s.Kind))), Href: at(s.Step)}
 		if !timed {
 			stretch.From, stretch.To = float64(i), float64(i+1)

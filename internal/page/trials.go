@@ -118,7 +118,7 @@ func (t Trial) Page(asked url.Values) *Page {
 	p.Sections = slices.Insert(p.Sections, 0, section("The task and the answer",
 		texts([2]string{"Input", task.Input}, [2]string{"Output", t.Result.Output}, [2]string{"Final state", string(t.Result.FinalState)}, [2]string{"Changes", t.Diff}, [2]string{"Judgement", judgement})))
 	if o := t.Score.Outcome; o.Scored() && o != experiment.Pass && l.Kind != experiment.RootCause && !t.Baseline {
-		p.Commands = append(p.Commands, Command{"Find the step that made it fail:", t.Diagnose(id)})
+		p.Commands = append(p.Commands, Command{"If the harness can replay a trial, find the step that made this one fail:", t.Diagnose(id)})
 	}
 	return p
 }

@@ -73,7 +73,7 @@ func (p Project) CheckInterventions() error {
 		return nil
 	}
 	return control.Refuse("the harness in %s cannot intervene, so no cause can be tested. Its adapter has to replay a trial with changes, "+
-		`and the harness to say "interventions: true"; an unmodified agent: needs neither`, filepath.Base(p.Path))
+		`and the harness to say "interventions: true". A harness with "agent:", behind the gateway, needs neither`, filepath.Base(p.Path))
 }
 
 // Runnable returns the harness, ready for a worker.

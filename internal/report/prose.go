@@ -61,13 +61,19 @@ func (r *Attribution) leader(ranked []Module) string {
 		figure += ", on the trials scored so far"
 	}
 	rivals := func(m Module) bool { e := r.Worth(m.Effects); return e == nil || e.High >= best.Low }
+	verb := "add"
+	if r.Metric.IsCost() {
+		verb = "cost"
+	}
 	switch id := name(ranked[0].ID); {
 	case best.Low <= 0:
 		return fmt.Sprintf("The largest effect is not clearly above zero: %s, at %s.", id, figure)
+	case len(ranked) == 1:
+		return fmt.Sprintf("%s %ss %s.", id, verb, figure)
 	case slices.ContainsFunc(ranked[1:], rivals):
-		return fmt.Sprintf("%s seems to add the most: %s.", id, figure)
+		return fmt.Sprintf("%s seems to %s the most: %s.", id, verb, figure)
 	default:
-		return fmt.Sprintf("%s adds the most: %s.", id, figure)
+		return fmt.Sprintf("%s %ss the most: %s.", id, verb, figure)
 	}
 }
 

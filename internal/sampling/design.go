@@ -64,11 +64,14 @@ func cells(n, h int) int {
 	return int(math.Round(min(c, 1<<24)))
 }
 
+// With fewer pairs than this in a stratum, they too often agree by chance, and show no spread.
+const leastInStratum = 4
+
 // least gives the fewest pairs, by stratum, from which every figure has an interval.
 func (d Design) least() []int {
-	counts := slices.Repeat([]int{4}, d.Players/2+1)
+	counts := slices.Repeat([]int{leastInStratum}, d.Players/2+1)
 	if d.Players > 1 {
-		counts[1] = max(4, d.Players)
+		counts[1] = max(leastInStratum, d.Players)
 	}
 	return counts
 }

@@ -45,7 +45,7 @@ func NewSample(players int, frame stats.Frame, obs []Observation) *Sample {
 	for _, o := range obs {
 		s.strata[o.Set.Len()].size++
 	}
-	if slices.ContainsFunc(s.strata, func(h stratum) bool { return h.size < 2 }) || s.freedom() < 3 {
+	if slices.ContainsFunc(s.strata, func(h stratum) bool { return h.size < leastInStratum }) || s.freedom() < 3 {
 		return nil
 	}
 	s.weigh(frame)

@@ -143,3 +143,12 @@ func TestTooFewPairsGiveNoSample(t *testing.T) {
 	assert.Nil(t, NewSample(8, frame(3), slices.DeleteFunc(slices.Clone(obs), func(o Observation) bool { return o.Set.Len() == 3 })), "a size is missing")
 	assert.Nil(t, NewSample(8, frame(3), slices.DeleteFunc(obs, func(o Observation) bool { return o.Set.Has(1) != o.Set.Has(2) })), "two players never part")
 }
+
+// These pairs are all that a paused sweep had. So few can fit exactly, and so seem certain.
+func TestAFewPairsThatAgreeGiveNoValues(t *testing.T) {
+	var obs []Observation
+	for task, set := range []shapley.Set{0, 0, 0, 1, 2, 4, 3, 5} {
+		obs = append(obs, Observation{Pair{task, set}, 0, 1})
+	}
+	require.Nil(t, NewSample(4, frame(8), obs))
+}

@@ -3,6 +3,12 @@ package diff
 // window is the most moves of each run that are aligned at once. It bounds the table at 18 MB.
 const window = 12_000
 
+// Align returns the places of a longest common subsequence of two short lists, in pairs.
+func Align(a, b []int) [][2]int {
+	pairs, _ := align(a, b, window)
+	return pairs
+}
+
 // align returns the places of a longest common subsequence, in pairs. Runs that are longer
 // than a window past their common start are aligned half a window at a time, which is not exact.
 func align(a, b []int, window int) (pairs [][2]int, exact bool) {
