@@ -23,7 +23,7 @@ func (b *browser) opens(address string) float64 {
 	return time.Since(began).Seconds()
 }
 
-// BenchmarkLargeReport takes the suite with the largest page: it fills the grid of tasks by repeats.
+// BenchmarkLargeReport takes a suite that fills the grid of tasks by repeats.
 func BenchmarkLargeReport(b *testing.B) {
 	p := built(b)
 	p.configure("url: "+httpAgent(b, func() {}), times(2_000, "x")...)

@@ -34,7 +34,7 @@ func allCommands(cmd *cobra.Command) []*cobra.Command {
 }
 
 // parseAsTyped parses the arguments of a whole command, and runs nothing.
-func parseAsTyped(args []string) (*cobra.Command, error) {
+func parseAsTyped(args []string) error {
 	cmd, rest, err := newRoot().Find(args)
 	if err == nil {
 		err = cmd.ParseFlags(rest)
@@ -45,7 +45,7 @@ func parseAsTyped(args []string) (*cobra.Command, error) {
 	if err == nil {
 		err = cmd.ValidateFlagGroups()
 	}
-	return cmd, err
+	return err
 }
 
 // assayCalls returns the arguments of each assay command in a script.
@@ -71,7 +71,7 @@ func TestTheManualsCommandsParse(t *testing.T) {
 				continue
 			}
 			for _, args := range assayCalls(t, block.Text) {
-				_, err := parseAsTyped(args)
+				err := parseAsTyped(args)
 				assert.NoError(t, err, "%s: %q", block.Place, args)
 				parsed++
 			}
@@ -84,7 +84,7 @@ func TestTheExamplesInHelpParse(t *testing.T) {
 	remark := regexp.MustCompile(`(?m)(\S)  +\S.*$`)
 	for _, cmd := range allCommands(newRoot()) {
 		for _, args := range assayCalls(t, remark.ReplaceAllString(cmd.Example, "$1")) {
-			_, err := parseAsTyped(args)
+			err := parseAsTyped(args)
 			assert.NoError(t, err, "%s: %q", cmd.CommandPath(), args)
 		}
 	}
@@ -136,7 +136,7 @@ func TestTheManualHasEveryCommand(t *testing.T) {
 
 func TestAMistypedCommandDoesNotParse(t *testing.T) {
 	for _, line := range []string{"shapely", "run --repeat 5", "run --repeats five", "report", "checkpoint lst", "status a b"} {
-		_, err := parseAsTyped(strings.Fields(line))
+		err := parseAsTyped(strings.Fields(line))
 		require.Error(t, err, line)
 	}
 }

@@ -83,7 +83,7 @@ func (r *Run) overview(at func(step int) string) *Page {
 	p.Sections = []g.Node{
 		r.context(at),
 		listing("Findings, the most wasteful first", c.Findings, func(f findings.Finding) g.Node {
-			return h.Tr(named(string(f.Kind), ""), h.Td(h.Class("wide"), text(f.Summary), notes("Fix: "+f.Fix)), words(f.Waste.Words()),
+			return h.Tr(named(string(f.Kind), ""), h.Td(h.Class("wide"), text(f.Summary), notes("Fix: "+f.Fix)), words(f.Words()),
 				h.Td(g.Map(f.Steps[:min(len(f.Steps), 12)], func(step int) g.Node { return g.Group{chart.Link(at(step), g.Textf("%d", step)), g.Text(" ")} }), g.If(len(f.Steps) > 12, g.Text("…"))))
 		}, "Kind", "What happened", "Waste", "Steps"),
 		listing("Tools", c.Tools, func(t cost.Tool) g.Node {

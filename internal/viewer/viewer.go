@@ -54,7 +54,6 @@ func (v *Viewer) Handler() http.Handler {
 		"/traces/{id}":                     v.trace,
 		"/fork":                            v.fork,
 		"/search":                          v.search,
-		"/":                                func(r *http.Request) (*page.Page, error) { return nil, missing("there is no page at %s", r.URL.Path) },
 	} {
 		mux.Handle("GET "+pattern, respond(func(w io.Writer, r *http.Request) error {
 			p, err := build(r)
@@ -64,6 +63,7 @@ func (v *Viewer) Handler() http.Handler {
 			return p.Serve(w)
 		}))
 	}
+	mux.Handle("GET /", respond(func(_ io.Writer, r *http.Request) error { return missing("there is no page at %s", r.URL.Path) }))
 	mux.Handle("GET /progress", respond(v.allProgress))
 	mux.Handle("GET /experiments/{id}/progress", respond(v.progress))
 	return loopback.Guard(mux)

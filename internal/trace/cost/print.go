@@ -176,7 +176,7 @@ func (r *Report) findings() string {
 			where = fmt.Sprintf("%s; most in %s, %s", report.Count(f.Traces, "trace"), f.Trace, where)
 		}
 		b.WriteString(terminal.Paragraph(fmt.Sprintf("%3d. ", i+1), string(f.Kind)+": "+terminal.Clip(f.Summary, 400)))
-		b.WriteString(terminal.Paragraph("     Waste: ", f.Waste.Words()))
+		b.WriteString(terminal.Paragraph("     Waste: ", f.Words()))
 		b.WriteString(terminal.Paragraph("     Where: ", where))
 		b.WriteString(terminal.Paragraph("     Fix:   ", terminal.Clip(f.Fix, 400)))
 	}
