@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,7 +22,9 @@ func TestDuckDBGetsTheSameTotals(t *testing.T) {
 		program, err = exec.LookPath("duckdb")
 	}
 	require.NoError(t, err, "run .ci/run install")
-	traces, dir := append(publicTraces(t), sample()), t.TempDir()
+	// A sub-agent's file is also read as part of its session, and the export counts its calls once.
+	traces := slices.DeleteFunc(publicTraces(t), func(t *trace.Trace) bool { return filepath.Base(filepath.Dir(t.Source)) == "subagents" })
+	traces, dir := append(traces, sample()), t.TempDir()
 	traces[len(traces)-1].Key = "sample"
 	_, err = Write(dir, Parquet, nil, these(traces...))
 	require.NoError(t, err)
