@@ -52,7 +52,7 @@ func (m Map) Node() g.Node {
 	return h.Div(h.Class("scroll"), h.Table(h.Class("heat"), h.THead(h.Tr(h.Th(h.Scope("col"), Text(m.Subject)), heads)), h.TBody(rows)))
 }
 
-func isClear(e *stats.Estimate) bool { return e != nil && (e.Low > 0 || e.High < 0) }
+func isClear(e *stats.Estimate) bool { return e != nil && e.ExcludesZero() }
 
 func (m Map) cell(c Cell, largest float64) g.Node {
 	e := c.Effect

@@ -19,7 +19,7 @@ func (p pair) needed(v verdict) (more report.Shortfall) {
 		return more
 	}
 	level := significance.Level / float64(v.rivals) // the most that Holm can ask
-	interval, test := p.Enough(v.scored.readings, rateScale, excludesZero), v.scored.Growth(level)
+	interval, test := p.Enough(v.scored.readings, rateScale, stats.Estimate.ExcludesZero), v.scored.Growth(level)
 	balance := p.unseen(passing, p.parts()) / math.Abs(v.difference.Value)
 	if k := max(interval.Tasks, test, balance); interval.Tasks > 0 && k < maxGrowth {
 		more.Tasks = new(int(math.Ceil((k - 1) * float64(len(p.ids)))))
@@ -30,7 +30,7 @@ func (p pair) needed(v verdict) (more report.Shortfall) {
 		for _, d := range p.means(v.scored.readings) {
 			signs += int(stats.Bit(math.Abs(d) > 1e-12))
 		}
-		settled := func(e stats.Estimate) bool { return excludesZero(amongMany(e, v.rivals)) }
+		settled := func(e stats.Estimate) bool { return amongMany(e, v.rivals).ExcludesZero() }
 		if settled(*v.difference) || significance.McNemar(signs, 0).P > level {
 			return more
 		}

@@ -39,7 +39,7 @@ func judge(pairs []pair) []verdict {
 	for i, adjusted := range significance.Holm(ps) {
 		v := &verdicts[i]
 		v.adjusted, v.rivals, v.standing = adjusted, len(pairs), report.NoClearDifference
-		tested, apart := adjusted <= significance.Level, v.difference != nil && excludesZero(*v.difference)
+		tested, apart := adjusted <= significance.Level, v.difference != nil && v.difference.ExcludesZero()
 		switch {
 		case tested && apart && v.difference.Value > 0:
 			v.standing = report.Better
@@ -57,8 +57,6 @@ func judge(pairs []pair) []verdict {
 	}
 	return verdicts
 }
-
-func excludesZero(e stats.Estimate) bool { return e.Low > 0 || e.High < 0 }
 
 func (p pair) weigh() verdict {
 	scored := p.test(omitted, omitted)

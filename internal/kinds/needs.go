@@ -53,7 +53,7 @@ func (f findings) needs(modules []report.Module, margin float64, trials int) []s
 		if m.Verdict != report.Undecided || len(m.MayCover) > 0 || f.unscored {
 			continue
 		}
-		signed := func(e stats.Estimate) bool { return e.Low > 0 || e.High < 0 }
+		signed := stats.Estimate.ExcludesZero
 		settled := func(e stats.Estimate) bool { return signed(e) || e.Low > -margin && e.High < margin }
 		var need stats.Need
 		if f.values[i].estimate != nil {

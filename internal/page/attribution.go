@@ -26,7 +26,7 @@ func attribution(l *experiment.Ledger, r *report.Attribution, to links) (*Page, 
 	}
 	for _, m := range ranked {
 		values := []*stats.Estimate{m.Shapley, m.LeaveOneOut}
-		if e := m.LeaveOneOut; e != nil && !r.Metric.IsCost() && e.High-e.Low >= 2 {
+		if e := m.LeaveOneOut; e != nil && !r.Metric.IsCost() && e.Width() >= 2 {
 			values[1] = nil // it allows every value, and would only squeeze the others
 		}
 		forest.Rows = append(forest.Rows, chart.Row{Name: m.ID, Note: strings.ReplaceAll(string(m.Verdict), "-", " "), Href: to.trials("off", m.ID), Values: values[2-len(forest.Series):]})
@@ -112,7 +112,7 @@ func interactions(r *report.Attribution, ranked []report.Module, to links) g.Nod
 func assured(e *stats.Estimate) float64 { return max(e.Low, -e.High, 0) }
 
 // signal is an effect's size against its interval's width.
-func signal(e *stats.Estimate) float64 { return math.Abs(e.Value) / max(e.High-e.Low, 1e-12) }
+func signal(e *stats.Estimate) float64 { return math.Abs(e.Value) / max(e.Width(), 1e-12) }
 
 // least is the smallest effect that gets a map's full shade.
 func least(r *report.Attribution) float64 {

@@ -117,7 +117,7 @@ func sensitivity(objective experiment.Objective, cells []report.TuneCell, to lin
 				choices, m.Rows = append(choices, s.Choice), append(m.Rows, s.String())
 			}
 			for o, e := range s.Change {
-				moved[o] = moved[o] || e != nil && (e.Low > 0 || e.High < 0)
+				moved[o] = moved[o] || e != nil && e.ExcludesZero()
 			}
 		}
 	}

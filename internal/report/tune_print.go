@@ -132,7 +132,7 @@ func (f *Finalist) Table() string {
 // printSensitivity draws a map of choices by cell for each part of the outcome that some choice clearly moves.
 func (r *Tune) printSensitivity(p *printer) {
 	const columns = 4
-	certain := func(e *stats.Estimate) bool { return e != nil && (e.Low > 0 || e.High < 0) }
+	certain := func(e *stats.Estimate) bool { return e != nil && e.ExcludesZero() }
 	cells := slices.DeleteFunc(slices.Clone(r.Cells), func(c TuneCell) bool { return len(c.Sensitivity) == 0 })
 	var rows []Choice
 	moved := map[experiment.Objective]bool{r.Objective: true}

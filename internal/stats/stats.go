@@ -32,6 +32,9 @@ func newEstimate(value, low, high float64) *Estimate {
 // Width is the distance from Low to High.
 func (e Estimate) Width() float64 { return e.High - e.Low }
 
+// ExcludesZero reports whether the whole interval lies on one side of 0.
+func (e Estimate) ExcludesZero() bool { return e.Low > 0 || e.High < 0 }
+
 // AtLeast widens the interval, where it must, to that of a standard error.
 func (e Estimate) AtLeast(standardError float64, scale Scale) *Estimate {
 	return scale.estimate(e.Value, min(e.Low, e.Value-z*standardError), max(e.High, e.Value+z*standardError))
