@@ -31,6 +31,10 @@ type batch struct {
 	unscoredInARow          int
 	failure                 error
 
+	// ahead is set once some of the slots may be beyond the concurrency.
+	ahead       bool
+	quickInARow int
+
 	// due is when the next trial may start, under a rate limit.
 	due      int64
 	sleeping bool
@@ -47,7 +51,7 @@ func runBatch(ctx workflow.Context, in message.Batch) (message.Report, error) {
 	// Cancelling one batch would mean nothing: its trials would be planned again.
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	size := in.Slice.To - in.Slice.From
-	b := &batch{ctx: ctx, in: in, slots: in.Slots, due: in.Due, events: workflow.NewSelector(ctx), sentAt: workflow.Now(ctx)}
+	b := &batch{ctx: ctx, in: in, slots: in.Slots, ahead: in.Ahead, due: in.Due, events: workflow.NewSelector(ctx), sentAt: workflow.Now(ctx)}
 	b.report = message.Report{
 		Batch:  workflow.GetInfo(ctx).WorkflowExecution.ID,
 		Trials: experiment.Counts{Planned: size, Pending: size},
@@ -62,11 +66,13 @@ func runBatch(ctx workflow.Context, in message.Batch) (message.Report, error) {
 	if err := execute(ctx, message.OpenActivity, "list the trials", in.Slice).Get(ctx, &b.opened); err != nil {
 		return b.report, err
 	}
-	b.events.AddReceive(workflow.GetSignalChannel(ctx, grantSignal), func(c workflow.ReceiveChannel, _ bool) {
-		var slots int
-		c.ReceiveAsync(&slots)
-		b.slots += slots
-	})
+	for _, name := range []string{grantSignal, aheadSignal} {
+		b.events.AddReceive(workflow.GetSignalChannel(ctx, name), func(c workflow.ReceiveChannel, _ bool) {
+			var slots int
+			c.ReceiveAsync(&slots)
+			b.slots, b.ahead = b.slots+slots, b.ahead || name == aheadSignal
+		})
+	}
 
 	for b.advance(); b.running > 0; b.advance() {
 		b.events.Select(ctx)
@@ -103,7 +109,10 @@ func (b *batch) advance() {
 }
 
 func (b *batch) start(at int64) {
-	trial := message.Trial{Epoch: b.opened.Epoch, Round: b.opened.Round, Index: b.opened.Trials[b.started], At: at}
+	trial := message.Trial{
+		Epoch: b.opened.Epoch, Round: b.opened.Round, Index: b.opened.Trials[b.started],
+		At: at, Limit: b.in.Limit, Ahead: b.ahead,
+	}
 	run := execute(b.ctx, message.RunActivity, b.opened.Labels[b.started], trial)
 	b.started++
 	b.running++
@@ -114,6 +123,7 @@ func (b *batch) start(at int64) {
 		b.report.Trials.Finish(ran.Outcome)
 		b.report.Stopped = b.report.Stopped || ran.Stopped || err != nil
 		b.failure = cmp.Or(b.failure, err)
+		b.noteSpeed(ran)
 
 		if b.unscoredInARow++; ran.Outcome != experiment.Unscored || ran.Void {
 			b.unscoredInARow = 0
@@ -129,7 +139,9 @@ func (b *batch) start(at int64) {
 // send reports to the engine. With one report in flight at a time they arrive
 // in order, and slots that come free together travel together.
 func (b *batch) send() {
-	urgent := b.report.Released != b.sent.Released || b.report.Stopped != b.sent.Stopped || b.report.Due != b.sent.Due
+	progressed := b.sent
+	progressed.Trials = b.report.Trials
+	urgent := b.report != progressed
 	due := b.report != b.sent && workflow.Now(b.ctx).Sub(b.sentAt) >= reportEvery
 	if b.sending || !urgent && !due {
 		return

@@ -22,8 +22,9 @@ import (
 const batchSize = 400
 
 const (
-	grantSignal  = "grant"  // engine to batch: a number of further slots
-	reportSignal = "report" // batch to engine: a message.Report
+	grantSignal  = "grant"       // engine to batch: a number of further slots
+	aheadSignal  = "grant-ahead" // the same, from a widened window
+	reportSignal = "report"      // batch to engine: a message.Report
 )
 
 // fill lends out every free slot that some trial can use.
@@ -34,8 +35,12 @@ func (e *engine) fill() {
 			lease := &w.Open[i]
 			slots := min(free, lease.Size-lease.Granted)
 			lease.Granted += slots
+			signal := grantSignal
+			if w.Ahead {
+				signal = aheadSignal
+			}
 			// This fails only if the batch has ended, and then its end frees the slots.
-			_ = workflow.SignalExternalWorkflow(e.ctx, lease.Report.Batch, "", grantSignal, slots).Get(e.ctx, nil)
+			_ = workflow.SignalExternalWorkflow(e.ctx, lease.Report.Batch, "", signal, slots).Get(e.ctx, nil)
 		} else if w.Next < w.Schedule.Size && !e.booking() {
 			e.startBatch(free)
 		} else {
@@ -48,7 +53,7 @@ func (e *engine) fill() {
 func wantsSlots(l message.Lease) bool { return l.Report.Released == 0 && l.Granted < l.Size }
 
 func (e *engine) freeSlots() int {
-	free := e.window.Schedule.Concurrency
+	free := width(e.window)
 	for _, lease := range e.window.Open {
 		free -= lease.Granted - lease.Report.Released
 	}
@@ -66,6 +71,7 @@ func (e *engine) startBatch(free int) {
 	in := message.Batch{
 		FormatVersion: message.FormatVersion, Parent: info.WorkflowExecution.ID,
 		Slice: slice, Slots: min(free, size), Gap: w.Schedule.Gap, Due: w.Due,
+		Limit: limit(w.Schedule), Ahead: w.Ahead,
 	}
 	id := fmt.Sprintf("%s:batch-%d-%d", in.Parent, slice.Schedule, slice.From/most+1)
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(e.ctx, workflow.ChildWorkflowOptions{
@@ -104,8 +110,7 @@ func (e *engine) watch(id string, ended workflow.Future) {
 		e.window.Open = slices.Delete(e.window.Open, i, i+1)
 		e.window.Closed = e.window.Closed.With(report.Trials)
 		e.window.Closed.Pending = 0
-		e.window.Due = max(e.window.Due, report.Due)
-		e.window.Stopped = e.window.Stopped || report.Stopped
+		e.heed(report)
 		if err != nil {
 			e.stop(message.Stop{Reason: fmt.Sprintf("%s did not finish: %s", id, message.Cause(err))})
 		}
@@ -117,10 +122,15 @@ func (e *engine) watch(id string, ended workflow.Future) {
 func (e *engine) update(report message.Report) {
 	if i := e.lease(report.Batch); i >= 0 {
 		e.window.Open[i].Report = report
-		e.window.Due = max(e.window.Due, report.Due)
-		e.window.Stopped = e.window.Stopped || report.Stopped
+		e.heed(report)
 		e.describe()
 	}
+}
+
+func (e *engine) heed(report message.Report) {
+	e.window.Due = max(e.window.Due, report.Due)
+	e.window.Ahead = e.window.Ahead || report.Quick
+	e.window.Stopped = e.window.Stopped || report.Stopped
 }
 
 func (e *engine) lease(id string) int {

@@ -85,6 +85,9 @@ type Window struct {
 	// Due is the latest [Report.Due]. It lasts as long as the epoch.
 	Due int64 `json:"due,omitempty"`
 
+	// Ahead is set once trials are handed out ahead of their slots.
+	Ahead bool `json:"ahead,omitempty"`
+
 	// Stopped is set once no further batch may start.
 	Stopped bool `json:"stopped,omitempty"`
 }
@@ -117,6 +120,10 @@ type Batch struct {
 	// Gap and Due are the schedule's and the window's.
 	Gap time.Duration `json:"gap,omitempty"`
 	Due int64         `json:"due,omitempty"`
+
+	// Limit and Ahead are for its trials.
+	Limit int  `json:"limit,omitempty"`
+	Ahead bool `json:"ahead,omitempty"`
 }
 
 // A Report is a batch's account of itself. Every figure is a running total, so
@@ -134,7 +141,10 @@ type Report struct {
 	// It is set under a rate limit, once the batch has booked all its trials.
 	Due int64 `json:"due,omitempty"`
 
-	// Stopped is set when the batch found the experiment paused or cancelled.
+	// Quick asks for trials to be handed out ahead.
+	Quick bool `json:"quick,omitempty"`
+
+	// Stopped is set once a trial has told the batch to start no more.
 	Stopped bool `json:"stopped,omitempty"`
 }
 
@@ -157,17 +167,26 @@ type Trial struct {
 
 	// At is when it may start under a rate limit, in Unix nanoseconds by the server's clock.
 	At int64 `json:"at,omitempty"`
+
+	// Limit, if set, is the most trials that its worker may run at once.
+	Limit int `json:"limit,omitempty"`
+
+	// Ahead is set if more than that may have been handed out. Only a sole worker may run it.
+	Ahead bool `json:"ahead,omitempty"`
 }
 
 // Ran is the result of the Run activity.
 type Ran struct {
-	TrialID string `json:"trialId"`
+	TrialID string `json:"trialId,omitempty"`
 
 	// Outcome is pending if the trial was not allowed to start, or to finish.
 	Outcome experiment.Outcome `json:"outcome"`
 
 	// Void is set for a replay that is unscored through no outage.
 	Void bool `json:"void,omitempty"`
+
+	// Quick is set if a sole worker would have gained from having the next trial at hand.
+	Quick bool `json:"quick,omitempty"`
 
 	// Stopped tells the batch to start no more trials.
 	Stopped bool `json:"stopped,omitempty"`

@@ -67,9 +67,12 @@ func Start(w *control.Workflow, h *trial.Harness, opts Options) (*Worker, error)
 		return nil, err
 	}
 	running := &tracker{}
+	slots := &turnstile{alone: share.alone.Load, sole: func() bool {
+		return w.Place.Address == "" && !opts.Offered && presence.Count(w.Place.Data, w.Experiment.ID()) == 1
+	}}
 	s := &Worker{presence: here, temporal: worker.New(w.Client, w.Queue, worker.Options{
 		Identity:     here.Identity,
-		Interceptors: intercept(running.track, pace(w.Experiment), measure(opts.Monitor, w.Experiment.Spec.Harness.Name)),
+		Interceptors: intercept(running.track, pace(w.Experiment), slots.admit, measure(opts.Monitor, w.Experiment.Spec.Harness.Name)),
 		Tuner:        tuner,
 
 		MaxEagerActivityReservationsPerWorkflowTask: new(1000),

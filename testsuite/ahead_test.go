@@ -1,0 +1,218 @@
+package testsuite_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/assay/assay/internal/message"
+)
+
+const (
+	aheadTrials = 300
+	aheadSlots  = 4
+
+	// The agent answers this many calls at once, which is enough to widen the window.
+	quickCalls = 60
+)
+
+// A widened is an experiment whose agent holds a call in each slot, while as many trials again wait at the worker.
+type widened struct {
+	*project
+	server   *process
+	address  string
+	temporal client.Client
+	release  func()
+	outage   atomic.Bool
+
+	mu                    sync.Mutex
+	calls, inFlight, peak int
+}
+
+func widen(t *testing.T) *widened {
+	w, released := &widened{project: emptyProject(t)}, make(chan struct{})
+	w.release = sync.OnceFunc(func() { close(released) })
+	agent := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, _ *http.Request) {
+		if w.note(+1) > quickCalls {
+			<-released
+			time.Sleep(50 * time.Millisecond) // so that calls overlap if they are allowed to
+		}
+		w.note(-1)
+		if w.outage.Load() {
+			reply.WriteHeader(http.StatusServiceUnavailable)
+		}
+		fmt.Fprint(reply, `{"output": "ok"}`)
+	}))
+	t.Cleanup(agent.Close)
+	t.Cleanup(w.release)
+	w.configure("retries: 0\nurl: "+agent.URL, times(aheadTrials, "x")...)
+	w.server, w.address, _ = w.serve("--drain", "5m")
+	w.temporal = dial(t, w.address)
+	w.run(0, "run", "--id", "x", "--concurrency", fmt.Sprint(aheadSlots), "--detach")
+	w.until("trials wait at the worker", func() bool {
+		calls, _ := w.seen()
+		return calls == quickCalls+aheadSlots && w.handedOut() == 2*aheadSlots
+	})
+	return w
+}
+
+func (w *widened) note(change int) (calls int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.calls += max(change, 0)
+	w.inFlight += change
+	w.peak = max(w.peak, w.inFlight)
+	return w.calls
+}
+
+func (w *widened) seen() (calls, peak int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.calls, w.peak
+}
+
+func (w *widened) handedOut() int {
+	description, _ := w.temporal.DescribeWorkflowExecution(w.Context(), "x:batch-1-1", "")
+	return len(description.GetPendingActivities())
+}
+
+// finishes checks that each trial was paid for once, and that the concurrency held.
+func (w *widened) finishes() {
+	w.release()
+	require.Equal(w, aheadTrials, w.run(0, "resume", "x", "--no-worker", "--json").report().Trials.Passed)
+	calls, peak := w.seen()
+	require.Equal(w, aheadTrials, calls)
+	require.Equal(w, aheadSlots, peak)
+}
+
+// handedAhead counts a batch's Run activities, and those of them from a widened window.
+func handedAhead(t *testing.T, c client.Client, batch string) (runs, ahead int) {
+	for _, event := range history(t, c, batch, "").GetEvents() {
+		if scheduled := event.GetActivityTaskScheduledEventAttributes(); scheduled.GetActivityType().GetName() == message.RunActivity {
+			var trial message.Trial
+			require.NoError(t, json.Unmarshal(scheduled.GetInput().GetPayloads()[0].GetData(), &trial))
+			if runs++; trial.Ahead {
+				ahead++
+			}
+		}
+	}
+	return runs, ahead
+}
+
+func TestAheadKeepsTheConcurrency(t *testing.T) {
+	w := widen(t)
+	w.finishes()
+	runs, ahead := handedAhead(t, w.temporal, "x:batch-1-1")
+	require.Equal(t, aheadTrials, runs)
+	require.GreaterOrEqual(t, ahead, aheadTrials-quickCalls-2*aheadSlots)
+	replayAndSave(t, w.temporal, "suite-ahead", "x", "")
+	replayAndSave(t, w.temporal, "batch-ahead", "x:batch-1-1", "")
+}
+
+func TestAheadStartsNothingAfterAPause(t *testing.T) {
+	w := widen(t)
+	w.run(0, "pause", "x")
+	w.release()
+	w.until("the batch has ended", func() bool { return w.handedOut() == 0 })
+	calls, _ := w.seen()
+	require.Equal(t, quickCalls+aheadSlots, calls)
+	w.finishes()
+}
+
+func TestAheadRepeatsOnlyTheCallsInFlight(t *testing.T) {
+	w := widen(t)
+	w.server.kill()
+	w.release()
+	require.Equal(t, aheadTrials, w.run(0, "resume", "x", "--json").report().Trials.Passed)
+	calls, _ := w.seen()
+	require.Equal(t, aheadTrials+aheadSlots, calls)
+}
+
+func TestAheadPausesForAnOutage(t *testing.T) {
+	w := widen(t)
+	w.outage.Store(true)
+	w.release()
+	w.until("it has paused", func() bool { return w.status("x").State == "paused" && w.handedOut() == 0 })
+	status := w.status("x")
+	require.Contains(t, status.Reason, "10 trials in a row were unscored")
+	require.Less(t, status.Trials.Unscored, 10+2*aheadSlots)
+}
+
+// join starts another worker, and waits until it asks for trials.
+func (w *widened) join(flags ...string) {
+	w.start(append([]string{"worker"}, flags...)...)
+	description, err := w.temporal.DescribeWorkflowExecution(w.Context(), "x", "")
+	require.NoError(w, err)
+	w.until("a second worker polls", func() bool {
+		queue, _ := w.temporal.DescribeTaskQueue(w.Context(), description.GetExecutionConfig().GetTaskQueue().GetName(), enums.TASK_QUEUE_TYPE_ACTIVITY)
+		return len(queue.GetPollers()) == 2
+	})
+}
+
+func TestAheadEndsWhenAWorkerJoins(t *testing.T) {
+	for name, flags := range map[string]func(w *widened) []string{
+		"in the same folder": func(*widened) []string { return nil },
+		"by address": func(w *widened) []string {
+			return []string{"--address", w.address, "--data", w.path("elsewhere"), "--store", w.path(".assay/store")}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := widen(t)
+			w.join(flags(w)...)
+			w.finishes()
+			_, ahead := handedAhead(t, w.temporal, "x:batch-2-1")
+			require.Zero(t, ahead)
+			workers := map[string]bool{}
+			for _, event := range replayAndSave(t, w.temporal, "batch-shared", "x:batch-2-1", "").GetEvents() {
+				if started := event.GetActivityTaskStartedEventAttributes(); started != nil {
+					workers[started.GetIdentity()] = true
+				}
+			}
+			require.Len(t, workers, 2)
+			replayAndSave(t, w.temporal, "suite-replanned", "x", "")
+		})
+	}
+}
+
+// The trials that wait go to the other worker, while those of the first are still in flight.
+func TestAheadKeepsTheConcurrencyWhileAWorkerDrains(t *testing.T) {
+	w := widen(t)
+	w.join()
+	w.server.signal(syscall.SIGTERM)
+	w.until("the waiting trials are given back", func() bool { return w.handedOut() == aheadSlots })
+	w.release()
+	w.server.exits(0)
+	w.finishes()
+}
+
+func TestAheadIsNotForEveryExperiment(t *testing.T) {
+	for name, c := range map[string]struct {
+		trials int
+		takes  time.Duration
+		flags  []string
+	}{
+		"slow trials":   {trials: 120, takes: 5100 * time.Millisecond, flags: []string{"--concurrency", "40"}},
+		"one at a time": {trials: 60, flags: []string{"--concurrency", "1"}},
+		"a rate limit":  {trials: 60, flags: []string{"--concurrency", "2", "--rate", "200/s"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := emptyProject(t).configure("url: "+httpAgent(t, func() { time.Sleep(c.takes) }), times(c.trials, "x")...)
+			_, address, _ := p.serve()
+			p.run(0, slices.Concat([]string{"run", "--id", "x", "--no-worker"}, c.flags)...)
+			runs, ahead := handedAhead(t, dial(t, address), "x:batch-1-1")
+			require.Equal(t, c.trials, runs)
+			require.Zero(t, ahead)
+		})
+	}
+}
