@@ -144,20 +144,21 @@ func TestAheadPausesForAnOutage(t *testing.T) {
 	w.outage.Store(true)
 	w.release()
 	w.until("it has paused", func() bool { return w.status("x").State == "paused" && w.handedOut() == 0 })
-	status := w.status("x")
-	require.Contains(t, status.Reason, "10 trials in a row were unscored")
-	require.Less(t, status.Trials.Unscored, 10+2*aheadSlots)
+	require.Contains(t, w.status("x").Reason, "10 trials in a row were unscored")
+	w.outage.Store(false)
+	require.Equal(t, aheadTrials, w.run(0, "resume", "x", "--no-worker", "--json").report().Trials.Passed)
 }
 
 // join starts another worker, and waits until it asks for trials.
-func (w *widened) join(flags ...string) {
-	w.start(append([]string{"worker"}, flags...)...)
+func (w *widened) join(flags ...string) *process {
+	worker := w.start(append([]string{"worker"}, flags...)...)
 	description, err := w.temporal.DescribeWorkflowExecution(w.Context(), "x", "")
 	require.NoError(w, err)
 	w.until("a second worker polls", func() bool {
 		queue, _ := w.temporal.DescribeTaskQueue(w.Context(), description.GetExecutionConfig().GetTaskQueue().GetName(), enums.TASK_QUEUE_TYPE_ACTIVITY)
 		return len(queue.GetPollers()) == 2
 	})
+	return worker
 }
 
 func TestAheadEndsWhenAWorkerJoins(t *testing.T) {
@@ -169,8 +170,9 @@ func TestAheadEndsWhenAWorkerJoins(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := widen(t)
-			w.join(flags(w)...)
+			worker := w.join(flags(w)...)
 			w.finishes()
+			require.Contains(t, w.server.stderr.String()+worker.stderr.String(), "no trial starts until those in flight have finished")
 			_, ahead := handedAhead(t, w.temporal, "x:batch-2-1")
 			require.Zero(t, ahead)
 			workers := map[string]bool{}
@@ -194,6 +196,32 @@ func TestAheadKeepsTheConcurrencyWhileAWorkerDrains(t *testing.T) {
 	w.release()
 	w.server.exits(0)
 	w.finishes()
+}
+
+// A worker that drains asks for no trials, so a restarted server knows it only by those that it holds.
+func TestAheadWaitsForADrainingWorkerElsewhere(t *testing.T) {
+	const trials = 200
+	var calls atomic.Int64
+	released := make(chan struct{})
+	release := sync.OnceFunc(func() { close(released) })
+	p := emptyProject(t).configure("url: "+httpAgent(t, func() {
+		if calls.Add(1) == 1 {
+			<-released
+		}
+	}), times(trials, "x")...)
+	t.Cleanup(release)
+	host, address, _ := p.sibling().scripted("", "ok").serve("--data", p.path(".assay"))
+	p.run(0, "run", "--id", "x", "--concurrency", "2", "--detach")
+	far := p.start("worker", "--address", address, "--data", p.path("elsewhere"), "--store", p.path(".assay/store"), "--drain", "5m")
+	p.until("it holds a call", func() bool { return calls.Load() > 0 })
+	far.signal(syscall.SIGTERM)
+	p.until("it drains", func() bool { return far.said("in flight") })
+	host.kill()
+
+	_, address, _ = p.serve()
+	p.until("every trial has started", func() bool { return calls.Load() == trials })
+	_, ahead := handedAhead(t, dial(t, address), "x:batch-1-1")
+	require.Zero(t, ahead)
 }
 
 func TestAheadIsNotForEveryExperiment(t *testing.T) {

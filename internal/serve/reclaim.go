@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	commonpb "go.temporal.io/api/common/v1"
@@ -40,6 +41,11 @@ type reclaimer struct {
 	// not, with when that was first seen. A server that dies in the middle of a
 	// delivery leaves them; so, for a moment, does every healthy delivery.
 	astray map[attempt]time.Time
+
+	// unshared is set if the last look found no activity with another live worker. One
+	// that is draining asks for no more, and shows only in this way.
+	unshared atomic.Bool
+	shared   bool // so far in this look
 }
 
 func (r *reclaimer) tend(ctx context.Context) {
@@ -60,10 +66,12 @@ func (r *reclaimer) tend(ctx context.Context) {
 func (r *reclaimer) look(ctx context.Context) error {
 	astray := map[attempt]time.Time{}
 	defer func() { r.astray = astray }()
+	r.shared = false
 	runs, err := control.OpenWorkflows(ctx, r.workflow.Client, fmt.Sprintf("TaskQueue = %q", r.workflow.Queue))
 	for i := 0; i < len(runs) && err == nil; i++ {
 		err = r.reclaim(ctx, runs[i].GetExecution(), astray)
 	}
+	r.unshared.Store(err == nil && !r.shared)
 	return err
 }
 
@@ -81,6 +89,7 @@ func (r *reclaimer) reclaim(ctx context.Context, run *commonpb.WorkflowExecution
 		}
 		a, owner := attempt{run.GetRunId(), pending.GetActivityId(), pending.GetAttempt()}, pending.GetLastWorkerIdentity()
 		lost := slices.Contains(r.gone, owner)
+		r.shared = r.shared || !lost && owner != r.presence.Identity
 		if owner == r.presence.Identity && !r.running.has(a) {
 			since, seen := r.astray[a]
 			if !seen {

@@ -67,9 +67,14 @@ func Start(w *control.Workflow, h *trial.Harness, opts Options) (*Worker, error)
 		return nil, err
 	}
 	running := &tracker{}
-	slots := &turnstile{alone: share.alone.Load, sole: func() bool {
-		return w.Place.Address == "" && !opts.Offered && presence.Count(w.Place.Data, w.Experiment.ID()) == 1
-	}}
+	r := &reclaimer{workflow: w, presence: here, running: running, log: log}
+	slots := &turnstile{
+		sole:  func() bool { return w.Place.Address == "" && presence.Count(w.Place.Data, w.Experiment.ID()) == 1 },
+		alone: func() bool { return share.alone.Load() && r.unshared.Load() },
+		declined: sync.OnceFunc(func() {
+			log.Warn("the experiment has more than one worker now, and no trial starts until those in flight have finished")
+		}),
+	}
 	s := &Worker{presence: here, temporal: worker.New(w.Client, w.Queue, worker.Options{
 		Identity:     here.Identity,
 		Interceptors: intercept(running.track, pace(w.Experiment), slots.admit, measure(opts.Monitor, w.Experiment.Spec.Harness.Name)),
@@ -117,7 +122,6 @@ func Start(w *control.Workflow, h *trial.Harness, opts Options) (*Worker, error)
 			}
 		})
 	})
-	r := &reclaimer{workflow: w, presence: here, running: running, log: log}
 	s.tending.Go(func() { every(tending, tick, func() { r.tend(tending) }) })
 	s.tending.Go(func() { every(tending, companyInterval, func() { share.lookAround(tending, w, here) }) })
 	if opts.Monitor != nil {
