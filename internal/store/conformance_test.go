@@ -149,13 +149,19 @@ func summariesChangeNoCount(t *testing.T, r rig) {
 	want := experiment.Counts{Planned: n + 1, Pending: 1, Passed: n / 3, Failed: n / 3, Unscored: n / 3}
 	require.Equal(t, want, counts(t, e))
 
-	reader := reopen(t, e)
-	files := &counting{backend: reader.store.files}
-	reader.store.files = files
-	standing, err := reader.Standing()
+	summarised := func() bool {
+		reader := reopen(t, e)
+		files := &counting{backend: reader.store.files}
+		reader.store.files = files
+		standing, err := reader.Standing()
+		require.NoError(t, err)
+		require.Equal(t, want, standing.Counts())
+		return files.reads.Load() < 20
+	}
+	require.True(t, summarised())
+	_, err := e.Pause("for the test")
 	require.NoError(t, err)
-	require.Equal(t, want, standing.Counts())
-	require.Equal(t, e.store.Remote(), files.reads.Load() < 20, files.reads.Load())
+	require.Equal(t, e.store.Remote(), summarised())
 }
 
 func longListsAreWhole(t *testing.T, r rig) {

@@ -56,7 +56,7 @@ func (e *Experiment) survey(whole bool) (*Snapshot, error) {
 		listed[i], err = e.store.objects(e.key("scorings/%s/%s", event.Scoring, []string{"batches", "segments"}[i]))
 		return err
 	})
-	if err == nil && !whole {
+	if err == nil && !whole && (e.store.Remote() || event.State == experiment.Running) {
 		err = e.recall(event.Scoring, listed[1])
 	}
 	if err != nil {

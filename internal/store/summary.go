@@ -3,8 +3,8 @@ package store
 import "slices"
 
 // A summary repeats the heads of a scoring's segments, by name, as of some batch. It spares
-// a count of a million trials in a bucket some thousands of requests. A folder has them too,
-// for when it is copied, but reads the segments themselves, and so notices their damage.
+// a count of a million trials some thousands of reads. In a folder that matters only while
+// the trials keep the machine busy; otherwise the segments are read, and their damage noticed.
 type summary map[string]segmentHead
 
 const batchesPerSummary = 64
@@ -18,7 +18,7 @@ func (s Slice) summarises() bool {
 
 func (e *Experiment) summarise(scoring, name string) error {
 	sealed, err := e.store.objects(e.key("scorings/%s/segments", scoring))
-	if err == nil {
+	if err == nil && e.store.Remote() {
 		err = e.recall(scoring, sealed)
 	}
 	if err != nil {
@@ -46,7 +46,7 @@ func (e *Experiment) recall(scoring string, sealed []string) error {
 		_, ok := e.segments.segments.Load(e.segmentKey(scoring, name))
 		return ok
 	})
-	if !e.store.Remote() || len(lacking) <= batchesPerSummary {
+	if len(lacking) <= batchesPerSummary {
 		return nil
 	}
 	names, err := e.store.objects(e.key("scorings/%s/summaries", scoring))
