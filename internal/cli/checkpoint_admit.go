@@ -43,7 +43,7 @@ hold. If there is none, it is rejected, and the exit status is 1.`,
 			if !ck.Tuning.Constraints.Within(p.Tune.Constraints) {
 				return control.Refuse("the constraints are tighter than those that %s was tuned under; tune again", id)
 			}
-			spec.Evidence.Tune = &experiment.TuneEvidence{Date: today(), Who: signed.who(), Why: signed.why}
+			spec.Evidence.Tune = &experiment.TuneEvidence{Date: today(), Who: signed.who(), Why: signed.why, OwnTasks: tasks != ""}
 			if err := control.Admit(place.Store, &spec, id, ck); err != nil {
 				return err
 			}

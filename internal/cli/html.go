@@ -117,7 +117,11 @@ func (a *app) reproduce(e *store.Experiment, l *experiment.Ledger) []page.Comman
 	if slices.Contains(words, unnamed) {
 		identity += " " + unnamed + " stands for the file that it was given, whose name is not kept."
 	}
-	return append(all, page.Command{Purpose: identity + " Run it afresh, with the same seeds:", Line: afresh.commandLine(words...)})
+	invitation := " Run it afresh, with the same seeds:"
+	if l.Admission != nil {
+		invitation = " Run it afresh, with new seeds, as every admission has:"
+	}
+	return append(all, page.Command{Purpose: identity + invitation, Line: afresh.commandLine(words...)})
 }
 
 // unnamed stands for a file of which the store has only a digest.
@@ -128,6 +132,8 @@ func startWords(l *experiment.Ledger, local func(string) string) []string {
 	s := l.Settings
 	file := func(digest string) string { return map[bool]string{true: unnamed}[digest != ""] }
 	switch {
+	case l.Admission != nil && l.Evidence.Tune.OwnTasks:
+		return []string{"checkpoint", "admit", l.Admission.Checkpoint, "--tasks", unnamed}
 	case l.Admission != nil:
 		return []string{"checkpoint", "admit", l.Admission.Checkpoint}
 	case l.Kind == experiment.Tune:

@@ -183,6 +183,9 @@ type TuneEvidence struct {
 	// Who asked for an admission, and why.
 	Who string `json:"who,omitempty"`
 	Why string `json:"why,omitempty"`
+
+	// OwnTasks is set if an admission was given tasks in place of the config's.
+	OwnTasks bool `json:"ownTasks,omitempty"`
 }
 
 // A Promotion is the checkpoint that a cell has in force.
