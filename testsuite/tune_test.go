@@ -93,7 +93,8 @@ func TestACheckpointsWholeLife(t *testing.T) {
 	p.write("prompt.txt", "one")
 
 	p.write("other.jsonl", strings.ReplaceAll(strings.ReplaceAll(p.read("tasks.jsonl"), `"level"`, `"echo"`), `"t`, `"other`))
-	p.run(1, "checkpoint", "admit", first, "--tasks", "other.jsonl", "--budget", "120", "--html", "admission.html")
+	p.run(1, "checkpoint", "admit", first, "--tasks", "other.jsonl", "--budget", "120", "--id", "other")
+	p.run(1, "report", "other", "--html", "admission.html")
 	require.Contains(t, p.read("admission.html"), "assay checkpoint admit "+first+" --tasks FILE")
 	require.Contains(t, p.read("admission.html"), "with new seeds")
 	selected("", "0", "failed its latest admission")
