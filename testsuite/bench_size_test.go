@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var million = flag.Bool("million", false, "also run a million trials, which takes half an hour and 7 GB")
+var million = flag.Bool("million", false, "also run a million trials, which takes 35 minutes and 5 GB")
 
 // large is a project whose sweep has the given number of trials: four modules, and so 16 variants.
 func large(base *project, trials int, work func()) (p *project, sweep []string) {
